@@ -1,0 +1,1 @@
+"""What the training data looked like, and the file that holds it."""

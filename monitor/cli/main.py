@@ -1,0 +1,22 @@
+"""The `skewd` command. Each subcommand imports its work when it runs, to keep `--help` quick."""
+
+import sys
+
+import typer
+
+from monitor.errors import InputError
+
+app = typer.Typer(
+    help="Watch live features for skew against the training data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="skewd")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,44 @@
+"""A config after it has been read and checked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from monitor.counting.plan import Plan
+from monitor.events.mapping import EventMapping
+from monitor.events.registry_settings import RegistrySettings
+from monitor.export.listen import Listen
+from monitor.judging.window import Rules
+from monitor.kafka.settings import KafkaSettings
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    name: str
+    topic: str
+    baseline: Path
+    plan: Plan
+    rules: Rules
+    mapping: EventMapping
+    labels: dict[str, str]
+    expect_events_within_ms: int | None
+
+
+@dataclass(frozen=True)
+class SqliteState:
+    path: Path  # a folder
+
+
+@dataclass(frozen=True)
+class KafkaState:
+    topic: str
+
+
+@dataclass(frozen=True)
+class Config:
+    kafka: KafkaSettings
+    group_id: str
+    schema_registry: RegistrySettings | None
+    listen: Listen
+    external_url: str | None
+    state: SqliteState | KafkaState
+    models: tuple[ModelConfig, ...]

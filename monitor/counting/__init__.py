@@ -1,0 +1,1 @@
+"""Batches to tallies that add in any order."""

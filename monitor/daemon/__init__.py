@@ -1,0 +1,1 @@
+"""The loop that joins the stages and owns the wall clock."""

@@ -1,0 +1,1 @@
+"""Kafka messages to batches of feature values."""

@@ -1,0 +1,1 @@
+"""Reports to metrics, pages and JSON."""

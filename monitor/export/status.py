@@ -1,0 +1,47 @@
+"""Everything that the daemon shows at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from monitor.arrays import Floats
+from monitor.judging.report import AdversaryReport, WindowReport
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """One past window, cut down to what a chart needs."""
+
+    end_ms: int
+    events: int
+    psi: Floats | None  # in the order of the report's features; None when it was not scored
+    skewed: bool
+    auc: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class ModelStatus:
+    name: str
+    topic: str
+    labels: Mapping[str, str]  # the user's, for routing alerts
+    checksum: str
+    calibrated: bool
+    windows: tuple[WindowReport, ...]
+    adversary: AdversaryReport | None
+    history: Mapping[str, tuple[Moment, ...]]  # by window name, oldest first
+    events_total: int  # counted by this process
+    rejected_total: Mapping[str, int]  # by reason; every known reason is there from the start
+    last_event_ms: int  # wall time at which any replica last counted one, or first looked
+    expect_events_within_ms: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Status:
+    models: tuple[ModelStatus, ...]
+    lag: Mapping[tuple[str, int], int]  # by topic and partition, for those this process reads
+    offset_resets_total: Mapping[tuple[str, str], int]  # by topic and reason
+    healthy: bool  # the loop is turning
+    problem: str | None  # why it is not ready; None when it is
+    broker_up: bool
+    store_up: bool
+    reload_ok: bool
+    external_url: str | None

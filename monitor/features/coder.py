@@ -1,0 +1,73 @@
+"""Whole batches to cell counts and to codes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from monitor.arrays import Codes, Floats, Ints
+from monitor.features.batch import Batch
+from monitor.features.schema import FIRST_VALUE, INVALID, MISSING, Schema
+
+_BLOCK_VALUES = 60_000  # compared against every edge while they are still in the CPU's cache
+
+
+class Coder:
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self._edges = _edge_matrix([feature.edges for feature in schema.numeric])
+        self._code_edges = _edge_matrix([feature.code_edges for feature in schema.numeric])
+        numeric = len(schema.numeric)
+        self._numeric_starts = schema.cell_starts[:numeric, None]
+        self._cell_of_code = np.zeros((len(schema.categorical), 256), np.int64)
+        for i, feature in enumerate(schema.categorical):
+            cells = [MISSING, INVALID, *(FIRST_VALUE + bin_ for bin_ in feature.code_bins)]
+            self._cell_of_code[i, : len(cells)] = schema.cell_starts[numeric + i] + np.array(cells)
+        self._code_starts = 256 * np.arange(len(schema.categorical))[:, None]
+        self._segment_of_code = np.zeros(256, np.int64)
+        if segments := schema.segments:
+            self._segment_column = schema.names.index(segments.feature) - numeric
+            self._segment_of_code[list(segments.codes)] = 1 + np.arange(len(segments.codes))
+
+    def codes(self, batch: Batch) -> Codes:
+        """Rows by features."""
+        return np.hstack([_rank(batch.numbers, self._code_edges).T, batch.categories])
+
+    def count(self, batch: Batch, groups: Ints, size: int, weights: Floats | None = None) -> Ints:
+        """Groups by segments by cells, where row i is of `groups[i]`, one of `size` groups.
+
+        With weights the counts are floats.
+        """
+        segments, cells = self.schema.counts_shape
+        numeric = len(self.schema.numeric)
+        index = np.empty((len(self.schema.features), len(batch)), np.int64)
+        np.add(_rank(batch.numbers, self._edges), self._numeric_starts, out=index[:numeric])
+        index[numeric:] = self._cell_of_code.take(batch.categories.T + self._code_starts)
+        if segments > 1:
+            segment = self._segment_of_code[batch.categories[:, self._segment_column]]
+            groups = groups * segments + segment
+        if size * segments > 1:
+            index += groups * cells
+        spread = None if weights is None else np.tile(weights, len(index))
+        counts = np.bincount(index.ravel(), spread, size * segments * cells)
+        return counts.reshape(size, segments, cells)
+
+
+def _edge_matrix(edges: Sequence[Sequence[float]]) -> Floats:
+    """Edges by features by 1, padded with NaN, which no value reaches."""
+    matrix = np.full((max(map(len, edges), default=0), len(edges), 1), np.nan)
+    for i, own in enumerate(edges):
+        matrix[: len(own), i, 0] = own
+    return matrix
+
+
+def _rank(numbers: Floats, edges: Floats) -> Codes:
+    """Features by rows. One comparison per edge beats a search per column several times over."""
+    rows, features = numbers.shape
+    ranks = np.empty((features, rows), np.uint8)
+    step = max(256, _BLOCK_VALUES // max(features, 1))
+    for start in range(0, rows, step):
+        block = np.ascontiguousarray(numbers[start : start + step].T)
+        rank = (block >= edges).view(np.uint8).sum(axis=0, dtype=np.uint8) + np.uint8(FIRST_VALUE)
+        rank *= np.isfinite(block)  # leaves MISSING, or INVALID after the next line
+        ranks[:, start : start + step] = rank + np.isinf(block)
+    return ranks

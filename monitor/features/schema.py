@@ -1,0 +1,135 @@
+"""A model's features and how their values are grouped.
+
+There are three groupings:
+
+- A *bin* is what PSI is computed on and what users see.
+- A *cell* is what tallies count. Cells are bins, except that a numeric bin is cut where the
+  training range ends and around a scorecard's special codes.
+- A *code* is the one byte per value that the classifier sees.
+
+A feature's cells and codes both start with MISSING and INVALID. Its bins end with them.
+"""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from scipy import sparse
+
+from monitor.arrays import Floats, Ints
+from monitor.features.values import category_of
+
+MISSING = 0
+INVALID = 1
+FIRST_VALUE = 2
+UNSEEN = FIRST_VALUE  # of a categorical feature's codes
+
+
+class Numeric(msgspec.Struct, frozen=True, tag="numeric"):
+    """A number's cell or code is FIRST_VALUE plus the number of edges that it reaches.
+
+    The first and last of both kinds of edge enclose the training range.
+    """
+
+    name: str
+    labels: tuple[str, ...]  # of the bins, without missing and invalid
+    edges: tuple[float, ...]
+    interval_bins: tuple[int, ...]  # the bin of each of the len(edges) + 1 intervals
+    code_edges: tuple[float, ...]
+
+    @property
+    def value_cell_bins(self) -> tuple[int, ...]:
+        return self.interval_bins
+
+    @property
+    def code_count(self) -> int:
+        return FIRST_VALUE + len(self.code_edges) + 1
+
+
+class Categorical(msgspec.Struct, frozen=True, tag="categorical"):
+    """Categories share a code or a bin where they are rare. UNSEEN has a bin to itself."""
+
+    name: str
+    labels: tuple[str, ...]  # of the bins, without missing and invalid
+    codes: dict[str, int]  # by `category_of`
+    code_bins: tuple[int, ...]  # the bin of each code from UNSEEN on
+    boolean: bool = False
+
+    @property
+    def value_cell_bins(self) -> tuple[int, ...]:
+        return tuple(range(len(self.labels)))
+
+    @property
+    def code_count(self) -> int:
+        return FIRST_VALUE + len(self.code_bins)
+
+    def code_of(self, value: object) -> int:
+        if value is None:
+            return MISSING
+        if not isinstance(value, str | int | float | Decimal):
+            return INVALID
+        if isinstance(value, float | Decimal) and not math.isfinite(value):
+            return MISSING if math.isnan(value) else INVALID
+        return self.codes.get(category_of(value, self.boolean), UNSEEN)
+
+
+Feature = Numeric | Categorical
+
+
+def bin_labels(feature: Feature) -> tuple[str, ...]:
+    return (*feature.labels, "missing", "invalid")
+
+
+class Segments(msgspec.Struct, frozen=True):
+    """Segment 0 takes the rows of no common segment; `names[i]` is segment i + 1."""
+
+    feature: str  # a categorical one
+    names: tuple[str, ...]
+    codes: tuple[int, ...]  # that feature's code for each name
+
+
+@dataclass(frozen=True)
+class Schema:
+    numeric: tuple[Numeric, ...]
+    categorical: tuple[Categorical, ...]
+    segments: Segments | None = None
+    prediction: str | None = None
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        """In the order of every array of cells, bins or codes."""
+        return (*self.numeric, *self.categorical)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    @cached_property
+    def cell_starts(self) -> Ints:
+        """Feature i has the cells from `cell_starts[i]` up to `cell_starts[i + 1]`."""
+        return np.cumsum([0, *(FIRST_VALUE + len(f.value_cell_bins) for f in self.features)])
+
+    @cached_property
+    def bin_starts(self) -> Ints:
+        return np.cumsum([0, *(len(bin_labels(feature)) for feature in self.features)])
+
+    @property
+    def counts_shape(self) -> tuple[int, int]:
+        """Segments by cells."""
+        return 1 + (len(self.segments.names) if self.segments else 0), int(self.cell_starts[-1])
+
+    def bin_counts(self, cell_counts: Ints | Floats) -> Floats:
+        """Add up the cells of each bin, along the last of one or two axes."""
+        return np.asarray(cell_counts @ self._cells_to_bins, dtype=np.float64)
+
+    @cached_property
+    def _cells_to_bins(self) -> sparse.csr_array:
+        bins = [
+            start + bin_
+            for feature, start in zip(self.features, self.bin_starts, strict=False)
+            for bin_ in (len(feature.labels), len(feature.labels) + 1, *feature.value_cell_bins)
+        ]
+        return sparse.csr_array((np.ones(len(bins)), (np.arange(len(bins)), bins)))

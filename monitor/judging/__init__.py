@@ -1,0 +1,1 @@
+"""Windows of counts to reports."""
