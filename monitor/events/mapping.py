@@ -1,0 +1,59 @@
+"""Where a model's features are in a message: the `events:` block of the config."""
+
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from monitor.errors import InputError
+from monitor.events.paths import Path, format_path, parse_path, rows_of
+
+Scalar = str | int | float | bool
+MAX_DECIMAL_SCALE = 100
+
+
+class EventMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Every path starts at the top of the message. The defaults read one flat object."""
+
+    features: str = ""  # the path of the object, or the list of values, that holds them
+    fields: dict[str, str] = {}  # feature to a path of its own
+    columns: tuple[str, ...] | str = ()  # the names of unnamed values, or the path of their names
+    tensors: str | None = None  # the path of a list of {name, shape, data}
+    decimals: dict[str, int] = {}  # feature to scale, for Kafka Connect's base64 decimals
+    time: str | None = None  # the record's timestamp when it is not given
+    timezone: str = "UTC"  # of times that name none
+    where: dict[str, Scalar | tuple[Scalar, ...]] = {}  # path to the values that let a message in
+    headers: dict[str, Scalar | tuple[Scalar, ...]] = {}  # the same, by header
+
+    def __post_init__(self) -> None:
+        rows = self.rows
+        if self.tensors is not None and (self.features or rows):
+            raise InputError("tensors hold the rows: leave out `features`, and any [] in a path")
+        names = [self.columns] if isinstance(self.columns, str) else []
+        for text in (*self.where, *names, self.tensors or ""):
+            if rows_of(parse_path(text)):
+                raise InputError(f"{text!r} must name one place in a message: take out its []")
+        if not names and len(set(self.columns)) < len(self.columns):
+            twice = next(name for name in self.columns if self.columns.count(name) > 1)
+            raise InputError(f"`columns` names {twice!r} twice: give each place its own name")
+        if self.columns and rows and not rows_of(parse_path(self.features)):
+            raise InputError(f"with `columns`, `features` must lie in {format_path(rows)} too")
+        if any(abs(scale) > MAX_DECIMAL_SCALE for scale in self.decimals.values()):
+            raise InputError("`decimals` takes each feature's digits after the point, such as 2")
+        if () in (*self.where.values(), *self.headers.values()):
+            raise InputError("a filter with no values lets nothing in: list the ones to count")
+        try:
+            ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise InputError(
+                f"{self.timezone!r} is not a time zone: write one like UTC or Europe/Paris"
+            ) from None
+
+    @property
+    def rows(self) -> Path:
+        """The path of the rows, ending in `[]`; empty when there is no list of them."""
+        texts = (self.features, *self.fields.values(), self.time or "")
+        lists = {rows_of(parse_path(text)) for text in texts} - {()}
+        if len(lists) > 1:
+            named = " and ".join(sorted(map(format_path, lists)))
+            raise InputError(f"{named} are different lists: only one can hold the rows")
+        return lists.pop() if lists else ()
