@@ -1,0 +1,36 @@
+"""What a user can say about a file where it cannot speak for itself."""
+
+from dataclasses import dataclass
+
+from monitor.errors import InputError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None means that the file decides. Parquet and data frames need none of these."""
+
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    header_line: int | None = None  # counted from 1; 0 for a file with no header
+    column_names: tuple[str, ...] | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    missing: tuple[str, ...] | None = None  # what means "no value" among text, besides nothing
+    numeric: frozenset[str] = frozenset()  # words in these columns are invalid numbers
+    categorical: frozenset[str] = frozenset()  # words in these columns are kept
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise InputError(
+                f"--encoding {self.encoding!r} is unknown: name one like utf-8, utf-16 or cp1252"
+            ) from None
+        if self.delimiter is not None and (
+            len(self.delimiter.encode()) != 1 or self.delimiter in '"\r\n\0'
+        ):
+            raise InputError(f"--delimiter takes one character or 'tab', not {self.delimiter!r}")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}")
+        if self.header_line is not None and self.header_line < 0:
+            raise InputError("--header-line counts from 1, and 0 means that there is no header")
