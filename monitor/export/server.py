@@ -1,0 +1,146 @@
+"""The HTTP server. Each connection has a thread, so that a slow client holds up no other."""
+
+import errno
+import gzip
+import logging
+import socket
+import socketserver
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+from prometheus_client.exposition import gzip_accepted
+
+from monitor.errors import InputError
+from monitor.export.listen import Listen
+from monitor.export.routes import Response, Routes
+from monitor.export.status import Status
+from monitor.export.tls import Certificate
+
+log = logging.getLogger(__name__)
+
+MAX_CONNECTIONS = 128  # one more closes the connection that has been quiet for longest
+QUIET_TIMEOUT_S = 90
+
+
+def serve(listen: Listen, status: Callable[[], Status]) -> "Server":
+    """Start serving in a thread. `status` is called for each request, on that request's thread."""
+    try:
+        return Server(listen, Routes(status))
+    except OSError as error:
+        fix = (
+            "stop the program that holds the port, or choose another"
+            if error.errno == errno.EADDRINUSE
+            else "choose an address of this machine and a port that you may use"
+        )
+        raise InputError(
+            f"cannot listen on {listen} ({error.strerror}): {fix}, "
+            "with --listen or `listen` in the config"
+        ) from error
+
+
+class Server(socketserver.ThreadingTCPServer):
+    allow_reuse_address = True
+    daemon_threads = True
+    request_queue_size = MAX_CONNECTIONS
+
+    def __init__(self, listen: Listen, routes: Routes) -> None:
+        self.routes = routes
+        self._certificate = listen.tls_cert and Certificate(listen.tls_cert, listen.tls_key)
+        self._connections: dict[socket.socket, None] = {}  # the longest quiet first
+        self._lock = threading.Lock()
+        if ":" in listen.host or (not listen.host and socket.has_dualstack_ipv6()):
+            self.address_family = socket.AF_INET6
+        super().__init__((listen.host, listen.port), _Handler)
+        self._thread = threading.Thread(
+            target=self.serve_forever, args=(0.2,), name="http", daemon=True
+        )
+        self._thread.start()
+
+    @property
+    def port(self) -> int:
+        return int(self.server_address[1])
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+        self._hang_up(keep=0)
+
+    def server_bind(self) -> None:
+        if self.address_family == socket.AF_INET6:
+            self.socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, False)
+        super().server_bind()
+
+    def get_request(self) -> tuple[socket.socket, Any]:
+        connection, address = self.socket.accept()
+        if self._certificate:  # the handshake waits for the connection's own thread
+            connection = self._certificate.context().wrap_socket(
+                connection, server_side=True, do_handshake_on_connect=False
+            )
+        self.heard_from(connection)
+        self._hang_up(keep=MAX_CONNECTIONS)
+        return connection, address
+
+    def heard_from(self, connection: socket.socket) -> None:
+        with self._lock:
+            self._connections.pop(connection, None)
+            self._connections[connection] = None
+
+    def shutdown_request(self, request: Any) -> None:
+        with self._lock:
+            self._connections.pop(request, None)
+        super().shutdown_request(request)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), OSError):  # clients come and go
+            log.exception("an HTTP connection failed")
+
+    def _hang_up(self, keep: int) -> None:
+        with self._lock:
+            while len(self._connections) > keep:
+                quietest = next(iter(self._connections))
+                del self._connections[quietest]
+                with suppress(OSError):  # beneath TLS, whose state is the other thread's
+                    socket.socket.shutdown(quietest, socket.SHUT_RDWR)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    protocol_version = "HTTP/1.1"
+    timeout = QUIET_TIMEOUT_S
+    disable_nagle_algorithm = True
+
+    def do_GET(self) -> None:
+        self.server.heard_from(self.connection)
+        try:
+            code, body, content_type = self.server.routes.get(self.path)
+        except Exception:
+            log.exception("an HTTP request failed")
+            code, body, content_type = Response(HTTPStatus.INTERNAL_SERVER_ERROR, b"see the log\n")
+        self.send_response(code)
+        if gzip_accepted(self.headers.get("Accept-Encoding", "")):
+            body = gzip.compress(body, compresslevel=1)
+            self.send_header("Content-Encoding", "gzip")
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Cache-Control", "no-store")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def version_string(self) -> str:
+        return "skewd"
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Scrapes and probes would drown the log."""

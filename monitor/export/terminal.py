@@ -1,0 +1,158 @@
+"""Reports as tables for people. Users' text is never read as markup or as terminal codes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from monitor.durations import format_instant
+from monitor.export.diagnosis import TRAINING, diagnose, findings
+from monitor.export.printable import printable
+from monitor.export.results import Result, ranked, verdict
+from monitor.judging.report import FeatureScore, WindowReport
+from monitor.psi import EPS, psi_terms
+
+_STYLES = {"ok": "green", "skewed": "bold red"}
+_ROW = "{:<16}  {:>9}  ", "{:<7}", "  {:>7}  {:>4}  {}"
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def band(psi: float) -> str:
+    return "stable" if psi < 0.1 else "moderate" if psi <= 0.25 else "significant"
+
+
+def stdout() -> Console:
+    """A pipe or a file has no edge to wrap at."""
+    console = Console(highlight=False)
+    return console if console.is_terminal else Console(highlight=False, width=10_000)
+
+
+def print_timeline(results: Iterable[Result], checksum: str) -> None:
+    """A line for each window as it comes, and then the totals."""
+    console = stdout()
+    verdicts: Counter[str] = Counter()
+    flags: Counter[str] = Counter()
+    first_row = 1
+    for window, adversary in results:
+        if not verdicts:
+            console.print(
+                plain(f"Windows of {window.name} against baseline {checksum}"), end="\n\n"
+            )
+            start = "from row" if window.start_ms is None else "from (UTC)"
+            header = "".join(_ROW).format(start, "events", "status", "top PSI", "AUC", "finding")
+            console.print(header, style="bold", soft_wrap=True)
+        status = verdict(window, adversary)
+        verdicts[status] += 1
+        flags.update(feature.name for feature in window.features if feature.skewed)
+        start = f"{first_row:,}" if window.start_ms is None else _minute(window.start_ms)
+        first_row += window.events
+        if window.features and adversary and adversary.skewed:
+            flags["(classifier)"] += 1
+        console.print(_timeline_row(start, (window, adversary)), soft_wrap=True)
+    console.print(_totals(verdicts, flags), soft_wrap=True)
+
+
+def _timeline_row(start: str, result: Result) -> Text:
+    window, adversary = result
+    row = Text(_ROW[0].format(start, f"{window.events:,}"))
+    status = verdict(window, adversary)
+    if not window.features:
+        return row.append(status.replace("_", " "), "dim")
+    row.append(_ROW[1].format(status), _STYLES[status])
+    lines = findings(window, adversary)
+    if len(lines) > 1:
+        lines[0] += f" (and {len(lines) - 1} more)"
+    note = lines[0] if lines else "window still filling" if window.state == "filling" else ""
+    top = max(feature.psi for feature in window.features)
+    auc = f"{adversary.auc:.2f}" if adversary else "-"
+    return row + plain(_ROW[2].format(f"{top:.3f}", auc, note).rstrip())
+
+
+def _totals(verdicts: Counter[str], flags: Counter[str]) -> Text:
+    if not verdicts:
+        return Text("No window holds any event.")
+    totals = f"\n{verdicts['skewed']:,} of {verdicts['ok'] + verdicts['skewed']:,} windows skewed"
+    if few := verdicts["too_few_events"]:
+        totals += f"; {few:,} more had too few events to score (a longer --window holds more)"
+    lines = [plain(f"{count:>7,}  {name}") for name, count in flags.most_common(20)]
+    return Text("\n").join([Text(totals + ".", "bold"), *lines])
+
+
+def print_bin_tables(results: Iterable[Result], checksum: str, eps: float = EPS) -> None:
+    """Each window's PSI, feature by feature and bin by bin, as model validators file it."""
+    console = stdout()
+    for window, adversary in results:
+        status = verdict(window, adversary)
+        title = f"{_period(window)}: {window.events:,} events, {status.replace('_', ' ')}"
+        console.print(plain(f"{title}. Baseline {checksum}.", "bold"), soft_wrap=True)
+        for line in findings(window, adversary):
+            console.print(plain(f"  {line}"), soft_wrap=True)
+        for feature in window.features:
+            flag = ", skewed" if feature.skewed else ""
+            score = (
+                f"PSI {feature.psi:.4f} ({band(feature.psi)}), threshold {feature.threshold:.3g}"
+            )
+            heading = plain(f"{feature.name}: {score}{flag}", "red" if feature.skewed else "")
+            console.print(Text("\n") + heading, soft_wrap=True)
+            console.print(_bin_table(feature, eps))
+        console.print()
+
+
+def _bin_table(feature: FeatureScore, eps: float) -> Table:
+    events = feature.counts.sum()
+    live = feature.counts / events
+    rows = zip(
+        feature.bins,
+        feature.expected,
+        live,
+        feature.counts,
+        psi_terms(feature.expected, live, eps),
+        strict=True,
+    )
+    table = new_table(["bin"], ["expected", "actual", "events", "PSI"])
+    for label, expected, actual, count, term in (*rows, ("total", 1, 1, events, feature.psi)):
+        table.add_row(plain(label), f"{expected:.2%}", f"{actual:.2%}", f"{count:,}", f"{term:.4f}")
+    return table
+
+
+def feature_table(features: Iterable[FeatureScore], reference: str = TRAINING) -> Table:
+    """Worst first, with how each skewed feature changed."""
+    table = new_table(["feature"], ["PSI", "threshold"], ["finding"])
+    for feature in ranked(features):
+        style = "red" if feature.skewed else ""
+        table.add_row(
+            plain(feature.name, style),
+            f"{feature.psi:.3f}",
+            f"{feature.threshold:.3g}",
+            plain(diagnose(feature, reference) if feature.skewed else "", style),
+        )
+    return table
+
+
+def new_table(words: Sequence[str], numbers: Sequence[str], notes: Sequence[str] = ()) -> Table:
+    """With columns for names, for figures and for remarks, in that order."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in (*words, *numbers, *notes):
+        table.add_column(
+            plain(name), justify="right" if name in numbers else "left", overflow="fold"
+        )
+    return table
+
+
+def _minute(ms: int) -> str:
+    return format_instant(ms)[:16].replace("T", " ")
+
+
+def _period(window: WindowReport) -> str:
+    if window.start_ms is None or window.end_ms is None:
+        return window.name
+    span = f"{_minute(window.start_ms)} to {_minute(window.end_ms)} UTC"
+    if window.name != "month":
+        return span
+    return f"{format_instant((window.start_ms + window.end_ms) // 2)[:7]} ({span})"
