@@ -1,9 +1,34 @@
 """What decoding gives one model."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from monitor.arrays import Ints
 from monitor.features.batch import Batch
+
+MALFORMED = "malformed"
+TOMBSTONE = "tombstone"
+TOO_LARGE = "too_large"
+TOO_DEEP = "too_deep"
+TOO_MANY_ROWS = "too_many_rows"
+WRONG_SHAPE = "wrong_shape"
+BAD_TIME = "bad_time"
+UNKNOWN_SCHEMA = "unknown_schema"
+REASONS = (
+    MALFORMED,
+    TOMBSTONE,
+    TOO_LARGE,
+    TOO_DEEP,
+    TOO_MANY_ROWS,
+    WRONG_SHAPE,
+    BAD_TIME,
+    UNKNOWN_SCHEMA,
+)
+
+Faults = list[tuple[int, str]]  # the place of a message, and a reason to reject it or a row of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,3 +39,21 @@ class Decoded:
     messages: Ints  # the index of each row's message; never falling
     times_ms: Ints | None  # each row's own time, where the mapping names a field for it
     rejected: dict[str, list[int]]  # by reason, the index of each message or of a row's message
+
+
+def join(parts: Sequence[Decoded], faults: Faults) -> Decoded:
+    """One or more parts, each of different messages, and the rejects among those messages."""
+    rejected = defaultdict(list)
+    for message, reason in sorted(faults):
+        rejected[reason].append(message)
+    if len(parts) == 1:
+        return Decoded(parts[0].batch, parts[0].messages, parts[0].times_ms, dict(rejected))
+    messages = np.concatenate([part.messages for part in parts])
+    batch = Batch(
+        np.concatenate([part.batch.numbers.T for part in parts], axis=1).T,
+        np.concatenate([part.batch.categories.T for part in parts], axis=1).T,
+    )
+    times = [part.times_ms for part in parts if part.times_ms is not None]
+    order = np.argsort(messages, kind="stable") if (np.diff(messages) < 0).any() else slice(None)
+    times_ms = np.concatenate(times)[order] if times else None
+    return Decoded(batch[order], messages[order], times_ms, dict(rejected))

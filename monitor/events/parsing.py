@@ -1,0 +1,70 @@
+"""Messages of any format to documents, a few hundred at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from monitor.arrays import Bools, Ints
+from monitor.events.columns import Column
+from monitor.events.decoded import TOMBSTONE, TOO_LARGE, Faults
+from monitor.events.json_parser import JsonParser
+from monitor.events.layout import Layout
+from monitor.events.limits import MAX_BYTES
+from monitor.events.registry_settings import RegistrySettings
+from monitor.kafka.client import Messages
+
+Parse = Callable[[Sequence[bytes]], tuple[list[Any], Faults]]
+
+# A chunk's values become arrays and are freed while they are still in the CPU's cache.
+_CHUNK_BYTES = 250_000
+_CHUNK_MESSAGES = range(64, 1024)
+_CHUNK_BYTES_AT_MOST = 2_000_000
+
+
+class Parser:
+    def __init__(self, layout: Layout, registry: RegistrySettings | None, shares: int = 1) -> None:
+        """Each chunk will be shared out among this many filters."""
+        self._json = JsonParser(layout)
+        self._shares = shares
+
+    def parse(
+        self, messages: Messages, wanted: Bools | None, faults: Faults
+    ) -> Iterator[tuple[Column, Ints]]:
+        """Documents with the indexes of their messages. Those with none are added to `faults`."""
+        bodies, indexes = _within_size(messages.values, wanted, faults)
+        for chunk in self._chunks(bodies):
+            documents, failed = self._json.parse(bodies[chunk])
+            parsed = indexes[chunk]
+            if failed:
+                faults += [(int(parsed[place]), reason) for place, reason in failed]
+                parsed = np.delete(parsed, [place for place, _ in failed])
+            if documents:
+                yield documents, parsed
+
+    def _chunks(self, bodies: Sequence[bytes]) -> Iterator[slice]:
+        start = 0
+        while start < len(bodies):
+            size = _CHUNK_BYTES // (1 + len(bodies[start]))
+            size = self._shares * min(max(size, _CHUNK_MESSAGES.start), _CHUNK_MESSAGES.stop)
+            while size > 1 and sum(map(len, bodies[start : start + size])) > _CHUNK_BYTES_AT_MOST:
+                size //= 2
+            yield slice(start, start + size)
+            start += size
+
+
+def _within_size(
+    values: Sequence[bytes | None], wanted: Bools | None, faults: Faults
+) -> tuple[Sequence[bytes], Ints]:
+    bodies = cast(Sequence[bytes], values)
+    if wanted is None and all(values) and max(map(len, bodies), default=0) <= MAX_BYTES:
+        return bodies, np.arange(len(values))
+    kept = []
+    for i in range(len(values)) if wanted is None else np.flatnonzero(wanted).tolist():
+        if (value := values[i]) is None:
+            faults.append((i, TOMBSTONE))
+        elif len(value) > MAX_BYTES:
+            faults.append((i, TOO_LARGE))
+        else:
+            kept.append(i)
+    return [bodies[i] for i in kept], np.array(kept, np.int64)
