@@ -1,0 +1,122 @@
+"""The status page, and the same page as a file for `replay` and `compare`.
+
+A page is one script, one style sheet and its data as JSON. The script writes users' text only
+into text nodes, and the page's own policy lets it load nothing.
+"""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import msgspec
+
+from monitor.errors import InputError
+from monitor.export.replay_view import ReplayView
+from monitor.export.results import Result
+from monitor.export.views import Data, window_view
+from monitor.judging.report import AdversaryReport, WindowReport
+
+_SCRIPTS = ("dom.js", "history.js", "features.js", "page.js")
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Compared:
+    a: str
+    b: str
+    verdict: str  # same, different or inconclusive
+    summary: str
+    window: WindowReport | None  # None where nothing could be scored
+    adversary: AdversaryReport | None
+    findings: Sequence[str] = ()
+    grids: Sequence[Grid] = ()
+
+
+def replay_page(
+    results: Iterable[Result], path: Path, source: str, checksum: str
+) -> Iterator[Result]:
+    """Pass the results on, and write their page after the last."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: give --html a file in a folder that exists")
+
+    def recorded() -> Iterator[Result]:
+        view = ReplayView()
+        for result in results:
+            view.add(*result)
+            yield result
+        _write(path, view.data(source, checksum))
+
+    return recorded()
+
+
+def compare_page(path: Path, comparisons: Sequence[Compared]) -> None:
+    _write(path, {"kind": "compare", "views": [_compared_view(each) for each in comparisons]})
+
+
+def _compared_view(compared: Compared) -> Data:
+    scores = window_view(compared.window, compared.adversary, "A") if compared.window else {}
+    window = scores | {
+        "status": compared.verdict,
+        "headline": compared.summary,
+        "findings": compared.findings,
+    }
+    return {
+        "name": compared.b or compared.a,
+        "sides": ("A", "B"),
+        "facts": [("A", compared.a), ("B", compared.b)],
+        "windows": [window],
+        "grids": compared.grids,
+    }
+
+
+def page(data: Data) -> bytes:
+    head, tail = _shell()
+    return head + encode(data).replace(b"<", rb"\u003c") + tail
+
+
+def encode(data: Data) -> bytes:
+    return msgspec.json.encode(data, enc_hook=_from_numpy)
+
+
+def _from_numpy(value: Any) -> Any:
+    return value.tolist()
+
+
+def _write(path: Path, data: Data) -> None:
+    try:
+        path.write_bytes(page(data))
+    except OSError as error:
+        raise InputError(
+            f"cannot write {path} ({error.strerror}): choose another --html"
+        ) from error
+
+
+@cache
+def _shell() -> tuple[bytes, bytes]:
+    """The page before and after its data."""
+    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
+    html = Template(_asset("page.html")).substitute(
+        style=style, style_hash=_hash(style), script=script, script_hash=_hash(script), data="\0"
+    )
+    head, tail = html.encode().split(b"\0")
+    return head, tail
+
+
+def _asset(name: str) -> str:
+    return (files("monitor.export") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _hash(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
