@@ -15,6 +15,10 @@ class Window:
     counts: Ints  # segments by cells
     filling: bool = False  # less than half covered: it shows scores and raises no skew
 
+    @property
+    def size_ms(self) -> int | None:
+        return None if self.start_ms is None or self.end_ms is None else self.end_ms - self.start_ms
+
 
 @dataclass(frozen=True)
 class Rules:

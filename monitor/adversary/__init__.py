@@ -1,0 +1,1 @@
+"""The online classifier that tells live rows from training rows."""

@@ -1,0 +1,51 @@
+"""The rules that make a feature skewed, for all features at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats
+from monitor.judging.limits import Limits, broken_cells
+from monitor.judging.noise import Samples
+from monitor.judging.window import Rules
+from monitor.psi import psi_terms
+
+_DEVIATIONS = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """By feature, unless noted."""
+
+    terms: Floats  # by bin: its part of the PSI
+    psi: Floats
+    threshold: Floats
+    limits: Limits
+    flooded: Floats  # by cell: the share of rows that moved into it, where over its limit; else 0
+    skewed: Bools
+
+
+def decide(samples: Samples, limits: Limits, rules: Rules, chance: float) -> Verdicts:
+    """`chance` is how often noise alone may flag one feature."""
+    schema = samples.schema
+    expected = samples.training_bins / samples.training_rows
+    terms = _terms(expected, samples.live_bins / samples.live_rows, rules.eps)
+    psi = samples.by_feature(terms)
+
+    # Half of the chance goes to the test of the whole feature, and half to its cells.
+    drifted = samples.divergence_beyond_noise(chance / 2) > limits.allowance
+    flood = samples.flood_beyond_noise(_DEVIATIONS)
+    cell_chance = chance / 2 * len(psi) / len(flood)
+    flooded = flood * ((flood >= limits.flood) & samples.cell_differs(cell_chance))
+    any_flooded = np.maximum.reduceat(flooded, schema.cell_starts[:-1]) > 0
+
+    # Calibration excuses ordinary drift, and a flooded cell shows that this is not ordinary.
+    threshold = np.where(any_flooded, limits.base, limits.thresholds)
+    broken = flooded[broken_cells(schema)].any(axis=1)
+    skewed = broken | ((psi >= threshold) & (drifted | any_flooded))
+    return Verdicts(terms, psi, threshold, limits, flooded, skewed)
+
+
+def _terms(expected: Floats, live: Floats, eps: float) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):  # empty bins, where eps is 0
+        return np.where(expected == live, 0.0, psi_terms(expected, live, eps))
