@@ -1,0 +1,1 @@
+"""Measurements of skewd beside its peers."""
