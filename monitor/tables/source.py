@@ -1,23 +1,103 @@
 """The one way in for a user's table: a path, a glob, a folder or a data frame."""
 
-from os import PathLike
-from typing import Any
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import pyarrow as pa
-import pyarrow.dataset as ds
 
+from monitor.errors import InputError
+from monitor.tables.csv_file import csv_part
+from monitor.tables.dates import parse_dates
+from monitor.tables.files import find_files, format_of
+from monitor.tables.frames import frame_part
+from monitor.tables.json_lines import json_part
+from monitor.tables.meanings import Context, decimal_shown, meaning_of, without
 from monitor.tables.options import ReadOptions
-from monitor.tables.table import Table
+from monitor.tables.parquet import parquet_part
+from monitor.tables.parts import Part, joined
+from monitor.tables.shapes import Survey
+from monitor.tables.table import Table, progress_bar
 
-Source = str | PathLike[str] | Table | Any  # or a pandas, Polars or Arrow table
+Source: TypeAlias = str | os.PathLike[str] | Table | Any  # or a pandas, Polars or Arrow table
 
 
 def open_table(source: Source, options: ReadOptions | None = None) -> Table:
+    """Files of text are read once through, so that no type rests on their first rows alone."""
     if isinstance(source, Table):
         return source
-    if isinstance(source, str | PathLike):
-        name = str(source)
-        data = ds.dataset(name, format="csv" if name.endswith(".csv") else "parquet")
-    else:
-        name, data = "the table", ds.dataset(pa.table(source))
-    return Table(name, data.schema, data.count_rows(), lambda names: data.to_batches(list(names)))
+    options = options or ReadOptions()
+    if isinstance(source, str | os.PathLike):
+        return _typed(_files_part(os.fspath(source), options), options)
+    return _typed(frame_part(source), options)
+
+
+def _files_part(source: str, options: ReadOptions) -> Part:
+    files = find_files(source)
+    formats = {path: format_of(path) for path in files}
+    if len(kinds := sorted(set(formats.values()))) > 1:
+        raise InputError(
+            f"{source} holds {' and '.join(kinds)} files: name one kind with a glob, "
+            f"like '{Path(source, '**', '*' + next(iter(files)).suffix)}'"
+        )
+    read = {"CSV": csv_part, "JSON": json_part, "Parquet": parquet_part}
+    parts = [(part, files[path]) for path in files if (part := read[kinds[0]](path, options))]
+    if not parts:
+        raise InputError(f"{source} is empty: export it again")
+    return joined(source, parts)
+
+
+def _typed(part: Part, options: ReadOptions) -> Table:
+    part = _with_nulls_for(options.missing or (), part)
+    surveys, rows = _surveyed(part)
+    shown = {decimal_shown(survey.shapes) for survey in surveys.values()} - {None}
+    agreed = shown.pop() if len(shown) == 1 else None
+
+    def count_dates(name: str, formats: Iterable[str]) -> int:
+        parsed = (parse_dates(batch[name], formats) for batch in part.read([name]))
+        return sum(len(times) - times.null_count for times in parsed)
+
+    context = Context(options, part.by_hand, agreed or part.decimal, bool(agreed), count_dates)
+    meanings = {name: meaning_of(name, survey, context) for name, survey in surveys.items()}
+
+    def read(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        for batch in part.read(names):
+            columns = {n: meanings[n].of(batch[n]) if n in meanings else batch[n] for n in names}
+            yield pa.record_batch(columns) if columns else batch.select([])
+
+    return Table(
+        part.name,
+        pa.schema([(f.name, meanings.get(f.name, f).type) for f in part.schema]),
+        rows,
+        read,
+        doubts={name: meaning.doubt for name, meaning in meanings.items() if meaning.doubt},
+        notes={name: meaning.note for name, meaning in meanings.items() if meaning.note},
+    )
+
+
+def _with_nulls_for(words: Collection[str], part: Part) -> Part:
+    def read(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        for batch in part.read(names):
+            for name in part.untyped.intersection(names):
+                place = batch.schema.get_field_index(name)
+                batch = batch.set_column(place, name, without(words, batch[name]))
+            yield batch
+
+    return replace(part, read=read) if words else part
+
+
+def _surveyed(part: Part) -> tuple[dict[str, Survey], int]:
+    surveys = {name: Survey() for name in part.schema.names if name in part.untyped}
+    if not surveys and part.rows is not None:
+        return surveys, part.rows
+    rows = 0
+    with progress_bar() as bar:
+        task = bar.add_task(f"Scanning {part.name}", total=part.rows)
+        for batch in part.read(list(surveys)):
+            for name, survey in surveys.items():
+                survey.add(batch[name], rows)
+            rows += batch.num_rows
+            bar.update(task, completed=rows, description=f"Scanning {part.name}: {rows:,} rows")
+    return surveys, rows

@@ -1,0 +1,158 @@
+"""Finding the files that a path stands for, and opening them whatever their compression."""
+
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, Literal
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from monitor.errors import InputError
+
+Format = Literal["Parquet", "JSON", "CSV"]
+
+_FORMATS: dict[str, Format] = {
+    **dict.fromkeys((".parquet", ".parq", ".pq"), "Parquet"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "JSON"),
+    **dict.fromkeys((".csv", ".tsv"), "CSV"),
+}
+_OTHER_FORMATS = re.compile(
+    r"\.(xlsx?|ods|pkl|pickle|feather|arrow|avro|orc|np[yz]|h5|sas7bdat|dta|skewd|tar|tgz|db)"
+)
+
+
+def _only_member(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        members = [n for n in archive.namelist() if not n.endswith("/") and not _hidden(Path(n))]
+        if len(members) != 1:
+            raise InputError(f"{path} holds {len(members)} files: unpack it and name one")
+        return archive.open(members[0])
+
+
+_UNPACKERS: dict[str, Any] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_member,
+    ".zst": lambda path: pa.input_stream(path, "zstd"),
+    ".lz4": lambda path: pa.input_stream(path, "lz4"),
+}
+
+
+def find_files(source: str) -> dict[Path, dict[str, str | None]]:
+    """The files of a path, folder or glob, each with the `key=value` folders that it lies in."""
+    if re.match(r"\w+://", source):
+        raise InputError(f"{source} is a URL, and only local files are read: download it first")
+    path = Path(source).expanduser()
+    if path.is_file():
+        return {path: {}}
+    if path.is_dir():
+        root, found = path, tables_in(path)
+    elif path.exists() or source == "-":
+        raise InputError(f"{source} is a pipe, and a table is read more than once: save it first")
+    else:
+        root = next(folder for folder in path.parents if folder.is_dir())
+        pattern = str(path.relative_to(root))
+        matches = [root / match for match in glob.glob(pattern, root_dir=root, recursive=True)]  # noqa: PTH207
+        found = sorted({f for m in matches for f in (tables_in(m) if m.is_dir() else [m])})
+        found = [file for file in found if not _hidden(file.relative_to(root))]
+    if not found:
+        problem = "holds no Parquet, CSV or JSON Lines file" if path.is_dir() else "was not found"
+        raise InputError(f"{source} {problem}: check the path")
+    return {file: _partition_values(file.relative_to(root)) for file in found}
+
+
+def tables_in(folder: Path) -> list[Path]:
+    if (folder / "_delta_log").exists() or any(folder.glob("metadata/*.metadata.json")):
+        raise InputError(
+            f"{folder} is a Delta or Iceberg table, whose folder also holds deleted rows: "
+            "export it to plain Parquet first"
+        )
+    files = (Path(top, name) for top, _, names in os.walk(folder) for name in names)
+    return sorted(f for f in files if _suffix(f) in _FORMATS and not _hidden(f.relative_to(folder)))
+
+
+def _hidden(path: Path) -> bool:
+    """Like Spark's `_SUCCESS` and `_temporary/`, but not a partition such as `_day=3/`."""
+    return any(p.startswith((".", "_")) and "=" not in p and p != ".." for p in path.parts)
+
+
+def _partition_values(path: Path) -> dict[str, str | None]:
+    pairs = (map(unquote, part.split("=", 1)) for part in path.parent.parts if "=" in part)
+    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
+
+
+def is_compressed(path: Path) -> bool:
+    return path.suffix.lower() in _UNPACKERS
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.stem if is_compressed(path) else path).suffix.lower()
+
+
+def table_name(path: Path) -> str:
+    """`orders` for `orders.csv.gz` and for `orders.parquet`."""
+    name = Path(path.stem if is_compressed(path) else path.name)
+    return name.stem if name.suffix.lower() in _FORMATS else name.name
+
+
+def format_of(path: Path) -> Format:
+    if _OTHER_FORMATS.fullmatch(_suffix(path)):
+        raise InputError(f"{path} is not Parquet, CSV or JSON Lines: save it as one of those")
+    with reading(path), path.open("rb") as file:
+        if file.read(4) == b"PAR1":
+            return "Parquet"
+    if _suffix(path) in _FORMATS:
+        return _FORMATS[_suffix(path)]
+    with open_text(path, "latin-1") as text:
+        return "JSON" if re.match(r'[\s\[]*\{\s*"', text.read(100)) else "CSV"
+
+
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
+    """With no byte-order mark, and with every kind of line end as a newline."""
+    codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding
+    with reading(path):
+        unpack = _UNPACKERS.get(path.suffix.lower())
+        try:
+            with io.TextIOWrapper(unpack(path) if unpack else path.open("rb"), codec) as text:
+                yield text
+        except UnicodeError:
+            raise not_text(path, encoding) from None
+
+
+def not_text(path: Path, encoding: str) -> InputError:
+    return InputError(
+        f"{path} is not {encoding} text: name its encoding, like --encoding cp1252 for Excel's "
+        "CSV or --encoding utf-16 for its Unicode text"
+    )
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Blame the file for what goes wrong while it is read."""
+    try:
+        yield
+    except (PermissionError, FileNotFoundError) as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror}") from None
+    except (
+        OSError,
+        EOFError,
+        lzma.LZMAError,
+        zlib.error,
+        zipfile.BadZipFile,
+        pa.ArrowException,
+    ) as error:
+        raise InputError(
+            f"{path} is damaged or cut short ({error}): copy or export it again"
+        ) from None

@@ -1,0 +1,126 @@
+"""JSON Lines, or one JSON array of objects."""
+
+import glob
+import json
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+from duckdb.sqltypes import VARCHAR, DuckDBPyType
+
+from monitor.errors import InputError
+from monitor.tables.files import is_compressed, open_text
+from monitor.tables.options import ReadOptions
+from monitor.tables.parts import Part, flattened
+from monitor.tables.sql import connect
+from monitor.tables.table import batch_rows
+
+MOST_KEYS = 10_000  # an object with more is a map of data, and no set of columns
+
+_READ = "FROM read_json($path, format = $layout, records = true, hive_partitioning = false, {})"
+_FIND_TYPES = _READ.format(
+    f"sample_size = -1, field_appearance_threshold = 0, map_inference_threshold = {MOST_KEYS}"
+)
+_READ_AS = _READ.format("columns = $columns")
+_KEPT_TYPES = ("bigint", "ubigint", "double", "boolean", "list", "map")
+
+
+def json_part(path: Path, options: ReadOptions) -> Part | None:
+    """None for a file with no rows."""
+    with open_text(path, options.encoding) as text:
+        head = text.read(4096).lstrip()
+    if re.fullmatch(r"(\[\s*\])?\s*", head):
+        return None
+    file = _File(path, options.encoding, head)
+    with file.query(_FIND_TYPES + " LIMIT 0") as result:
+        found = dict(zip(result.columns, result.types, strict=True))
+    _refuse_twins(path, list(found))
+    types = {name: _with_text_left_alone(type_) for name, type_ in found.items()}
+    mixed = {leaf for name, type_ in found.items() for leaf in _mixed_leaves(name, type_)}
+    columns = {name: str(type_) for name, type_ in types.items()}
+
+    def read(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        with file.query(_READ_AS, columns=columns) as result:
+            for batch in result.to_arrow_reader(batch_rows(len(schema))):
+                rows = flattened(pa.table(batch))
+                for name in mixed.intersection(names):  # a NaN literal among text is missing
+                    column = pc.if_else(pc.equal(rows[name], "NaN"), None, rows[name])
+                    rows = rows.set_column(schema.get_field_index(name), name, column)
+                yield from rows.to_batches()
+
+    with file.query(_READ_AS + " LIMIT 0", columns=columns) as result:
+        schema = flattened(result.to_arrow_table()).schema
+    untyped = frozenset(field.name for field in schema if field.type == pa.string())
+    return Part(str(path), schema, read, untyped=untyped)
+
+
+class _File:
+    def __init__(self, path: Path, encoding: str, head: str) -> None:
+        self._path, self._encoding = path, encoding
+        self._readable = str(path.absolute())
+        if re.match(r"\{\s*\n", head):
+            self._layout = "unstructured"
+        else:
+            self._layout = "array" if re.match(r"\[\s*\{", head) else "newline_delimited"
+        if encoding != "utf-8" or (is_compressed(path) and path.suffix not in (".gz", ".zst")):
+            self._copy = NamedTemporaryFile("w", encoding="utf-8")  # noqa: SIM115
+            with open_text(path, encoding) as text:
+                shutil.copyfileobj(text, self._copy)
+            self._copy.flush()
+            self._readable = self._copy.name
+
+    @contextmanager
+    def query(self, sql: str, **parameters: object) -> Iterator[duckdb.DuckDBPyRelation]:
+        given = {"path": glob.escape(self._readable), "layout": self._layout, **parameters}
+        try:
+            with connect() as database:
+                yield database.sql(sql, params=given)
+        except (duckdb.Error, OSError) as error:
+            problem = self._first_bad_line() or str(error).splitlines()[0]
+            raise InputError(f"{self._path}: {problem}. Write one JSON object a line") from None
+
+    def _first_bad_line(self) -> str | None:
+        """DuckDB's own line numbers are often wrong."""
+        with open_text(self._path, self._encoding) as text:
+            for number, line in enumerate(text if self._layout == "newline_delimited" else (), 1):
+                try:
+                    if line.strip() and not isinstance(json.loads(line), dict):
+                        return f"line {number} is not an object"
+                except (ValueError, RecursionError) as error:
+                    cause = getattr(error, "msg", "too deep or too long")
+                    return f"line {number} is not valid JSON, or is cut short ({cause})"
+        return None
+
+
+def _with_text_left_alone(type_: DuckDBPyType) -> DuckDBPyType:
+    """DuckDB would guess at dates, 01/02/2024 among them."""
+    if type_.id == "struct":
+        return duckdb.struct_type({n: _with_text_left_alone(t) for n, t in _fields(type_)})
+    return type_ if type_.id in _KEPT_TYPES else VARCHAR
+
+
+def _mixed_leaves(name: str, type_: DuckDBPyType) -> Iterator[str]:
+    if str(type_) == "JSON":
+        yield name
+    elif type_.id == "struct":
+        for child, child_type in _fields(type_):
+            yield from _mixed_leaves(f"{name}.{child}", child_type)
+
+
+def _fields(struct: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:
+    return [(name, type_) for name, type_ in struct.children if isinstance(type_, DuckDBPyType)]
+
+
+def _refuse_twins(path: Path, names: Sequence[str]) -> None:
+    """DuckDB renames the second of two keys that differ only by case, and then finds it empty."""
+    by_lower = {name.lower(): name for name in names}
+    for name in names:
+        stem = name.removesuffix("_1")
+        if (twin := by_lower.get(stem.lower(), stem)) != stem:
+            raise InputError(f"{path} has both {twin!r} and {stem!r} as keys: rename one")
