@@ -1,12 +1,19 @@
 """How to reach Kafka, as it is written under `kafka:` in the config."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
+from monitor.errors import InputError
+
 ClientName = Literal["kafka-python", "librdkafka"]
 Option = str | int | float | bool
+
+_SERVER = re.compile(r"(?:\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?", re.ASCII)
+_LOGIN = ("username", "password")
+_GRANT = ("token_url", "client_id", "client_secret")
 
 
 class Block(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,6 +33,10 @@ class Tls(Block, frozen=True):
     key_password: str | None = None
     verify_hostname: bool = True
 
+    def __post_init__(self) -> None:
+        if (self.key_file or self.key_password) and not self.cert_file:
+            raise InputError("a key needs its certificate: add `cert_file`")
+
 
 class Sasl(Block, frozen=True):
     mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
@@ -39,6 +50,21 @@ class Sasl(Block, frozen=True):
     token_file: Path | None = None
     extensions: dict[str, str] = {}
 
+    def __post_init__(self) -> None:
+        needed: tuple[str, ...] = _LOGIN
+        optional: tuple[str, ...] = ()
+        if self.mechanism == "OAUTHBEARER":
+            needed = ("token_file",) if self.token_file else _GRANT
+            optional = ("extensions",) if self.token_file else ("extensions", "scope")
+        given = [name for name in self.__struct_fields__[1:] if getattr(self, name)]
+        if absent := [name for name in needed if name not in given]:
+            other = ", or else `token_file`" if needed == _GRANT else ""
+            raise InputError(f"{self.mechanism} needs `{'` and `'.join(absent)}`{other}")
+        if unused := [name for name in given if name not in needed + optional]:
+            raise InputError(f"`{unused[0]}` does not go with `{needed[0]}`: remove it")
+        if self.token_url and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[!-~]*)?", self.token_url):
+            raise InputError("`token_url` must be like https://host/path, with no credentials")
+
 
 class KafkaSettings(Block, frozen=True):
     bootstrap_servers: tuple[str, ...]
@@ -46,6 +72,14 @@ class KafkaSettings(Block, frozen=True):
     tls: Tls | None = None
     sasl: Sasl | None = None
     options: dict[str, Option] = {}  # for the client, by Kafka's dotted names
+
+    def __post_init__(self) -> None:
+        servers = list(map(_SERVER.fullmatch, self.bootstrap_servers))
+        if not servers or not all(s and 0 < int(s[1] or 9092) <= 65535 for s in servers):
+            raise InputError(
+                "write each of the bootstrap servers as HOST:PORT, like localhost:9092, "
+                "with no protocol in front"
+            )
 
     @property
     def security_protocol(self) -> str:

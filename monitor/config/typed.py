@@ -1,0 +1,201 @@
+"""YAML nodes to typed values.
+
+The type that is wanted decides what a scalar means, not YAML's guess: a password `0123`, a feature
+`no` and an `eps` of `1e-9` all arrive as written. Errors name the line and the key.
+"""
+
+import difflib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+import msgspec
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from monitor.config.document import read_bytes, read_document
+from monitor.errors import InputError
+from monitor.kafka.settings import Block
+
+T = TypeVar("T")
+
+MOST_VALUES = 200_000  # counting what aliases repeat
+_TAG = "tag:yaml.org,2002:"
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_SHAPES = {MappingNode: "keys and values", SequenceNode: "a list", ScalarNode: "a single value"}
+_fields = cache(lambda kind: {field.name: field for field in msgspec.structs.fields(kind)})
+
+
+def read_typed(path: Path, kind: type[T]) -> T:
+    """`Annotated[X, parse]` passes a scalar's text to `parse`. `object` skips a value."""
+    try:
+        value: T = _Reader(path).read(read_document(path), kind, "")
+    except RecursionError:
+        raise InputError(f"{path}: an alias refers to itself. Write the keys out") from None
+    return value
+
+
+class _Located(InputError):
+    """It already names its line and key."""
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._values = 0
+
+    def read(self, node: Node, kind: Any, key: str) -> Any:
+        if kind is object:
+            return None
+        with self._at(node, key):
+            if not node.tag.startswith(_TAG):
+                raise InputError("a value that starts with ! needs quotes")
+            if get_origin(kind) in (Union, UnionType):
+                return self._one_of(node, [k for k in get_args(kind) if k is not NoneType], key)
+            if _shape(kind) is MappingNode:
+                return self._mapping(node, kind, key)
+            if _shape(kind) is SequenceNode:
+                items = node.value if isinstance(node, SequenceNode) else [node]
+                item = get_args(kind)[0]
+                return tuple(self.read(n, item, f"{key}[{i}]") for i, n in enumerate(items))
+            return self._scalar(self._text(node, key), kind)
+
+    @contextmanager
+    def _at(self, node: Node, key: str) -> Iterator[None]:
+        try:
+            self._values += 1 + len(node.value) // 100
+            if self._values > MOST_VALUES:
+                raise InputError(f"over the limit of {MOST_VALUES:,} values, with aliases expanded")
+            yield
+        except _Located:
+            raise
+        except InputError as error:
+            place = f"{self._path}, line {node.start_mark.line + 1}"
+            raise _Located(": ".join(filter(None, [place, key, str(error)]))) from None
+
+    def _one_of(self, node: Node, kinds: list[Any], key: str) -> Any:
+        fitting = [kind for kind in kinds if isinstance(node, _shape(kind))] or kinds[:1]
+        if len(fitting) == 1:
+            return self.read(node, fitting[0], key)
+        text = self._text(node, key)  # any scalar will do: unquoted, it means what it does in JSON
+        if isinstance(node, ScalarNode) and not node.style:
+            with suppress(msgspec.DecodeError):
+                literal = text.lower() if node.tag == f"{_TAG}bool" else text
+                return msgspec.json.decode(literal, type=bool | int | float)
+        return text
+
+    def _mapping(self, node: Node, kind: Any, key: str) -> Any:
+        pairs = {} if _is_null(node) else self._pairs(node, key)
+        prefix = f"{key}." if key else ""
+        if get_origin(kind) is dict:
+            item = get_args(kind)[1]
+            return {
+                name: self.read(value, item, prefix + name) for name, (_, value) in pairs.items()
+            }
+        fields, values = _fields(kind), {}
+        for name, (name_node, value) in pairs.items():
+            if name not in fields:
+                with self._at(name_node, key):
+                    raise InputError(_unknown(name, list(fields), issubclass(kind, Block)))
+            # An empty block counts, so that a bare `tls:` is never taken for no TLS.
+            if not _is_null(value) or (not value.value and _is_block(fields[name].type)):
+                values[name] = self.read(value, fields[name].type, prefix + name)
+        if absent := [name for name in fields if fields[name].required and name not in values]:
+            raise InputError(f"add `{absent[0]}`: it is required")
+        return kind(**values)
+
+    def _pairs(self, node: Node, key: str) -> dict[str, tuple[Node, Node]]:
+        merged: dict[str, tuple[Node, Node]] = {}
+        own: dict[str, tuple[Node, Node]] = {}
+        with self._at(node, key):
+            _expect(node, MappingNode)
+        for name, value in node.value:
+            with self._at(name, key):
+                _expect(name, ScalarNode)
+                if name.tag == f"{_TAG}merge":
+                    for source in value.value if isinstance(value, SequenceNode) else [value]:
+                        merged = self._pairs(source, key) | merged
+                elif name.value in own:
+                    first = own[name.value][0].start_mark.line + 1
+                    raise InputError(f"`{name.value}` is also on line {first}: keep one")
+                else:
+                    own[name.value] = name, value
+        return merged | own
+
+    def _text(self, node: Node, key: str) -> str:
+        if isinstance(node, MappingNode) and [name.value for name, _ in node.value] == ["file"]:
+            file = self.read(node.value[0][1], Path, key)
+            try:
+                return read_bytes(file).decode("utf-8-sig").strip("\r\n")
+            except UnicodeError:
+                raise InputError(f"{file} is not UTF-8 text") from None
+        _expect(node, ScalarNode)
+        if _is_null(node) and not node.value:
+            raise InputError("it has no value: give it one")
+        return _VARIABLE.sub(_variable, node.value)
+
+    def _scalar(self, text: str, kind: Any) -> Any:
+        if get_origin(kind) is Annotated:
+            return kind.__metadata__[0](text)
+        if get_origin(kind) is Literal and text not in (choices := get_args(kind)):
+            raise InputError(f"must be one of {', '.join(choices)}")
+        if kind is Path:
+            if not text or "\0" in text:
+                raise InputError("must be a path")
+            return self._path.absolute().parent / os.path.expanduser(text)  # noqa: PTH111
+        if kind is bool:
+            if text.lower() not in _BOOLEANS:
+                raise InputError("must be true or false")
+            return _BOOLEANS[text.lower()]
+        if kind is int:
+            if not re.fullmatch(r"-?[0-9]{1,18}", text):
+                raise InputError("must be a whole number")
+            return int(text)
+        return text
+
+
+def _variable(match: re.Match[str]) -> str:
+    escaped, name, default = match.groups()
+    if escaped:
+        return match[0][1:]
+    if (value := os.environ.get(name) or default) is None:
+        raise InputError(f"the environment variable {name} is not set, or is empty: set it")
+    return value
+
+
+def _shape(kind: Any) -> type[Node]:
+    if get_origin(kind) is tuple:
+        return SequenceNode
+    return MappingNode if get_origin(kind) is dict or _is_struct(kind) else ScalarNode
+
+
+def _is_struct(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, msgspec.Struct)
+
+
+def _is_block(kind: Any) -> bool:
+    return get_origin(kind) is UnionType and _is_struct(get_args(kind)[0])
+
+
+def _is_null(node: Node) -> bool:
+    return node.tag == f"{_TAG}null"
+
+
+def _expect(node: Node, shape: type[Node]) -> None:
+    if not isinstance(node, shape):
+        raise InputError(f"expected {_SHAPES[shape]}, and found {_SHAPES[type(node)]}")
+
+
+def _unknown(name: str, known: list[str], secret: bool) -> str:
+    """Among secrets, a stray key may be part of one: `{password: abc,def}` makes a key `def`."""
+    close = difflib.get_close_matches(name.lower(), known, n=1)
+    shown = (
+        "" if secret and not (close and re.fullmatch(r"[A-Za-z_.-]+", name)) else f" {name!r:.80}"
+    )
+    fix = f"Did you mean `{close[0]}`?" if close else f"The keys here are {', '.join(known)}"
+    return f"unknown key{shown}. {fix}"

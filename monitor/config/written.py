@@ -1,0 +1,115 @@
+"""The config as users write it: its keys, their defaults and the rules between them."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from monitor.config import scalars
+from monitor.config.model import ModelConfig
+from monitor.config.scalars import Count, DurationMs, Name, Threshold, Topic
+from monitor.config.windows import WrittenWindow, plan_of
+from monitor.durations import HOUR_MS, MINUTE_MS
+from monitor.errors import InputError
+from monitor.events.mapping import EventMapping
+from monitor.events.registry_settings import RegistrySettings
+from monitor.export.metrics import RESERVED_LABELS
+from monitor.judging.window import Rules
+from monitor.kafka.settings import KafkaSettings
+
+_RULES = Rules()
+
+
+class WrittenModel(msgspec.Struct, frozen=True):
+    name: Name
+    topic: Topic
+    baseline: Path
+    windows: tuple[WrittenWindow | DurationMs, ...] = (5 * MINUTE_MS, HOUR_MS, 24 * HOUR_MS)
+    threshold: Threshold = _RULES.threshold
+    thresholds: dict[str, Threshold] = {}
+    ignore: tuple[str, ...] = ()
+    eps: scalars.Eps = _RULES.eps
+    min_events: Count = _RULES.min_events
+    events: EventMapping = EventMapping()
+    labels: dict[str, Name] = {}
+    expect_events_within: scalars.PatienceMs = HOUR_MS
+
+    def __post_init__(self) -> None:
+        plan_of(self.windows, self.min_events)
+        for label in self.labels:
+            if not re.fullmatch(r"(?!__)[A-Za-z_][A-Za-z0-9_]*", label):
+                raise InputError(f"`labels`: Prometheus takes no {label!r}. Name it like on_call")
+            if label in RESERVED_LABELS:
+                raise InputError(f"`labels`: {label} is taken. Name it like my_{label}")
+
+    def config(self) -> ModelConfig:
+        return ModelConfig(
+            self.name,
+            self.topic,
+            self.baseline,
+            plan_of(self.windows, self.min_events),
+            Rules(
+                self.threshold, self.thresholds, frozenset(self.ignore), self.eps, self.min_events
+            ),
+            self.events,
+            self.labels,
+            None if self.expect_events_within == scalars.NEVER else self.expect_events_within,
+        )
+
+
+class WrittenKafka(KafkaSettings, frozen=True):
+    group_id: Name | None = None
+
+    def __post_init__(self) -> None:
+        self.settings()
+
+    def settings(self) -> KafkaSettings:
+        servers = [part.strip() for text in self.bootstrap_servers for part in text.split(",")]
+        return KafkaSettings(tuple(servers), self.client, self.tls, self.sasl, self.options)
+
+
+class WrittenState(msgspec.Struct, frozen=True):
+    backend: Literal["sqlite", "kafka"] = "sqlite"
+    path: Path | None = None
+    topic: Topic | None = None
+
+    def __post_init__(self) -> None:
+        if self.backend == "sqlite" and self.topic:
+            raise InputError("`topic` is for the kafka backend: add `backend: kafka`")
+        if self.backend == "kafka" and self.path:
+            raise InputError("the kafka backend uses no disk: remove `path`")
+
+
+class WrittenListenTls(msgspec.Struct, frozen=True):
+    cert_file: Path
+    key_file: Path | None = None
+
+
+class WrittenModels(msgspec.Struct, frozen=True, kw_only=True):
+    """For `replay`, which should need none of the daemon's secrets."""
+
+    kafka: object = None
+    models: tuple[WrittenModel, ...]
+    listen: object = None
+    listen_tls: object = None
+    external_url: object = None
+    state: object = None
+    schema_registry: object = None
+
+    def __post_init__(self) -> None:
+        if not self.models:
+            raise InputError("`models` is empty: add one, with `name`, `topic` and `baseline`")
+        [(name, times)] = Counter(model.name for model in self.models).most_common(1)
+        if times > 1:
+            raise InputError(f"`models` has {times} named {name!r}: give each its own name")
+
+
+class WrittenConfig(WrittenModels, frozen=True, kw_only=True):
+    kafka: WrittenKafka
+    listen: scalars.Address | None = None
+    listen_tls: WrittenListenTls | None = None
+    external_url: scalars.Url | None = None
+    state: WrittenState = WrittenState()
+    schema_registry: RegistrySettings | None = None
