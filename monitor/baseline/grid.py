@@ -1,0 +1,70 @@
+"""Where exactly an edge goes, so that every spelling of a value falls on one side of it.
+
+A float32 0.1 reaches the daemon as 0.1 from one producer and as 0.10000000149 from another. Both
+round to the same float32, so edges go on the borders between float32s. A column that needs more
+precision than that, such as one of large integers, keeps all of it.
+"""
+
+import math
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.arrays import Floats
+
+_FLOAT32_MAX = 3e38
+
+
+@dataclass(frozen=True)
+class Grid:
+    single: bool
+
+    @staticmethod
+    def for_values(distinct: Floats) -> "Grid":
+        if np.abs(distinct).max() > _FLOAT32_MAX:
+            return Grid(False)
+        rounded = distinct.astype(np.float32)
+        loses_integers = ((rounded != distinct) & (distinct == np.floor(distinct))).any()
+        merges_values = len(np.unique(rounded)) <= min(len(np.unique(distinct)), 2000) / 2
+        return Grid(not (loses_integers or merges_values))
+
+    def snap(self, values: Floats) -> Floats:
+        return values.astype(np.float32).astype(np.float64) if self.single else values
+
+    def below(self, value: float) -> float:
+        """The edge that `value` just reaches."""
+        return self._border(value, -math.inf) if self.single else value
+
+    def above(self, value: float) -> float:
+        """The edge that `value` just fails to reach."""
+        if self.single:
+            return self._border(value, math.inf)
+        return math.nextafter(value, sys.float_info.max)
+
+    def noise(self, value: float) -> float:
+        """How far the same arithmetic, done elsewhere, may land from `value`."""
+        return min(4e-6 * abs(value), 0.01) if self.single else 0.0
+
+    def roundest(self, low: float, high: float) -> float:
+        """The number with the fewest digits that is above `low` and at most `high`."""
+        if low < 0 <= high:
+            return 0.0
+        if high - low == 1 and high == int(high):
+            return high
+        for digits in range(17):
+            for near in (low / 2 + high / 2, high):
+                number = float(f"{near:.{digits}e}")
+                if low < (float(np.float32(number)) if self.single else number) <= high:
+                    return number
+        return high
+
+    def spell(self, value: float) -> str:
+        if value == int(value) and abs(value) < 1e16:
+            return str(int(value))
+        return str(np.float32(value)) if self.single else repr(float(value))
+
+    @staticmethod
+    def _border(value: float, towards: float) -> float:
+        rounded = np.float32(value)
+        return (float(rounded) + float(np.nextafter(rounded, np.float32(towards)))) / 2

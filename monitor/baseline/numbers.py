@@ -1,0 +1,173 @@
+"""The bins and codes of a numeric feature."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats
+from monitor.baseline.grid import Grid
+from monitor.baseline.scorecard import Edges
+from monitor.baseline.survey import Extent
+from monitor.features.schema import Numeric
+
+CODE_QUANTILES = 64
+MOST_TIED_CODES = 90  # each takes two edges, and a code is one byte
+TIED_CODE_SHARE = 0.003
+TIED_CODE_ROWS = 10  # fewer could be chance, and then only training rows would have that code
+
+
+class _Cut(NamedTuple):
+    edge: float
+    value: float  # the one that labels show
+    passed: bool = False  # the value itself lies below the edge
+    tied: bool = False  # the edge closes the value's own bin
+
+
+def fit_numeric(
+    name: str, numbers: Floats, weights: Floats, extent: Extent, bins: int, given: Edges | None
+) -> Numeric:
+    """`numbers` are a sample, and `extent` is of the whole column."""
+    finite = np.isfinite(numbers)
+    if not finite.any() and not given:
+        return Numeric(name, ("any number",), (0.0,), (0, 0), (0.0,))
+    if not finite.any():
+        numbers, weights, finite = np.zeros(1), np.ones(1), np.ones(1, bool)
+        extent = Extent(0.0, 0.0)
+    values = _Values(numbers[finite], weights[finite], extent, given.numbers if given else ())
+
+    code_edges = values.enclosing([cut.edge for cut in values.code_cuts()])
+    if given:
+        labels, edges, interval_bins = _scorecard_bins(given, values)
+    else:
+        cuts = values.bin_cuts(bins)
+        labels = [values.label(*pair) for pair in pairwise([None, *cuts, None])]
+        own = [cut.edge for cut in cuts]
+        edges = values.enclosing(own)
+        interval_bins = [0, *(bisect_right(own, edge) for edge in edges)]
+    return Numeric(name, tuple(labels), edges, tuple(interval_bins), code_edges)
+
+
+class _Values:
+    """A column's distinct values in rising order, with the share of each."""
+
+    def __init__(self, numbers: Floats, weights: Floats, extent: Extent, also: Sequence[float]):
+        distinct, index = np.unique(numbers, return_inverse=True)
+        self.grid = Grid.for_values(np.append(distinct, [extent.low, extent.high, *also]))
+        self.values, merged = np.unique(self.grid.snap(distinct), return_inverse=True)
+        self.rows = np.bincount(merged[index])
+        self.shares = np.bincount(merged[index], weights) / weights.sum()
+        self.whole = bool((self.values == np.floor(self.values)).all())
+        self.extent = extent
+
+    def bin_cuts(self, bins: int) -> list[_Cut]:
+        tied = (self.shares >= 0.999 / bins) | (len(self.values) <= bins)
+        cuts = self._cuts(tied, max(1, bins - int(tied.sum())), 0.25 / bins)
+        # No bin lies between two tied neighbours: each takes half of the gap.
+        for i, (low, high) in reversed(list(enumerate(pairwise(cuts)))):
+            between = self.values.searchsorted([low.value, high.value])
+            if low.tied and not high.tied and np.diff(between) == 1 and tied[between[1]]:
+                middle = low.value / 2 + high.value / 2
+                if low.edge < middle < high.edge:
+                    cuts[i : i + 2] = [low._replace(edge=middle)]
+        return cuts
+
+    def code_cuts(self) -> list[_Cut]:
+        """Gaps between tied values keep a code, so that 38.6 stands out among integers."""
+        tied = (self.shares >= TIED_CODE_SHARE) & (self.rows >= TIED_CODE_ROWS)
+        tied[np.argsort(-self.shares, kind="stable")[MOST_TIED_CODES:]] = False
+        return self._cuts(tied, CODE_QUANTILES, 1 / CODE_QUANTILES)
+
+    def enclosing(self, edges: Sequence[float]) -> tuple[float, ...]:
+        """These edges, and more where they do not enclose the training range."""
+        grid, extent = self.grid, self.extent
+        low = grid.below(extent.low - grid.noise(extent.low))
+        high = grid.above(extent.high + grid.noise(extent.high))
+        before = [low] if not edges or low < edges[0] else []
+        after = [high] if not edges or high > edges[-1] else []
+        return (*before, *edges, *after)
+
+    def label(self, low: _Cut | None, high: _Cut | None) -> str:
+        spell = self.grid.spell
+        if high and high.tied:
+            return spell(high.value)
+        if not low:
+            return f"< {spell(high.value)}" if high else "any number"
+        if not high:
+            return f"{'>' if low.passed else '>='} {spell(low.value)}"
+        first = low.value + 1 if self.whole and low.passed else low.value
+        if self.whole and first + 1 == high.value:
+            return spell(first)
+        return f"{spell(first)} to {spell(high.value)}"
+
+    def _cuts(self, tied: Bools, bins: int, least_share: float) -> list[_Cut]:
+        """Around each tied value, and at about `bins` quantiles of the rest."""
+        share = max(self.shares[~tied].sum() / bins, least_share)
+        found: list[_Cut] = []
+        for after, stop in pairwise([-1, *np.flatnonzero(tied), len(tied)]):
+            found += self._quantiles(after + 1, stop, share)
+            if stop < len(tied):
+                found += self._around(stop)
+        cuts: list[_Cut] = []
+        for cut in found:
+            if not cuts or cut.edge > cuts[-1].edge:
+                cuts.append(cut)
+        return cuts
+
+    def _around(self, i: int) -> tuple[_Cut, _Cut]:
+        value, grid = float(self.values[i]), self.grid
+        neighbours = [*self.values[max(i - 1, 0) : i], *self.values[i + 1 : i + 2]]
+        gap = min((abs(value / 1000 - float(other) / 1000) for other in neighbours), default=0)
+        margin = max(gap, grid.noise(value))
+        return (
+            _Cut(grid.below(value - margin), value),
+            _Cut(grid.above(value + margin), value, passed=True, tied=True),
+        )
+
+    def _quantiles(self, start: int, stop: int, share: float) -> Iterator[_Cut]:
+        """Each moves by up to 1% of a bin, to land on a round number."""
+        total = self.shares[start:stop].sum()
+        below = np.cumsum(self.shares[start : stop - 1]) if stop - start > 1 else np.empty(0)
+        parts = round(total / share) if len(below) else 0
+        used = -1
+        for part in range(1, parts):
+            target = total * part / parts
+            first, last = below.searchsorted([target - share / 100, target + share / 100])
+            if first == last:  # no gap is that near, so take the nearer of two
+                near = below[max(first - 1, 0) : first + 1]
+                first = max(first - 1, 0) + np.abs(near - target).argmin()
+                last = first + 1
+            if first > used:
+                used = last - 1
+                low, high = self.values[[start + first, start + last]].tolist()
+                value = self.grid.roundest(low, high)
+                yield _Cut(self.grid.below(value), value)
+
+
+def _scorecard_bins(
+    given: Edges, values: _Values
+) -> tuple[list[str], tuple[float, ...], list[int]]:
+    """Special codes are cut out of the bins that they fall in, and their bins come last."""
+    grid, spell = values.grid, Grid(single=False).spell
+    right = given.closed == "right"
+    own = [grid.above(edge) if right else grid.below(edge) for edge in given.edges]
+    names = [spell(edge) for edge in given.edges]
+    labels = ["any number"]
+    if names:
+        labels = [
+            f"{'<=' if right else '<'} {names[0]}",
+            *(f"{'> ' if right else ''}{low} to {high}" for low, high in pairwise(names)),
+            f"{'>' if right else '>='} {names[-1]}",
+        ]
+    special: dict[tuple[float, float], int] = {}
+    for label, codes in given.special.items():
+        special |= {(grid.below(code), grid.above(code)): len(labels) for code in codes}
+        labels.append(label)
+    edges = values.enclosing(sorted({*own, *(edge for span in special for edge in span)}))
+    bins = [
+        next((b for (lo, hi), b in special.items() if lo <= edge < hi), bisect_right(own, edge))
+        for edge in edges
+    ]
+    return labels, edges, [0, *bins]

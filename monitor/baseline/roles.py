@@ -1,0 +1,110 @@
+"""What a column is, going by its name and its values."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.baseline.survey import Survey
+from monitor.features.values import NUMBER
+from monitor.tables.columns import kind_of, numbers_of, plain
+
+Role = Literal["numeric", "categorical", "timestamp", "date", "identifier", "counter", "text"]
+
+NEARLY_UNIQUE = 0.9
+ENOUGH_ROWS = 50  # in fewer, any column can look unique
+_ID_NAME = re.compile(
+    r"(^|_)(id|ids|uuid|guid|pk)(_|$)|(^|_)(key|idx|index|no|nr|number|rownum|seq|hash)$|^unnamed"
+    r"|(user|customer|client|member|order|session|row|record|request|event|transaction|account)id$"
+)
+_TIME_NAME = re.compile(r"timestamp|datetime|epoch|(^|_)(ts|time|date)(_|$)|_at(_[mun]?s)?$")
+_LABEL_NAME = re.compile(r"(^|_)(label|target)$|^(y|class|outcome|ground_truth)$")
+_EPOCH_SECONDS = (6e8, 4.2e9)  # 1989 to 2103
+_DATE = r"^\d{4}-\d\d-\d\d"
+
+
+def named_like_time(name: str) -> bool:
+    return bool(_TIME_NAME.search(_words(name)))
+
+
+def named_like_label(name: str) -> bool:
+    return bool(_LABEL_NAME.search(_words(name)))
+
+
+def role_of(name: str, type_: pa.DataType, survey: Survey) -> tuple[Role, bool]:
+    """Its role, and whether it holds numbers, which decides if it is made a feature after all."""
+    column = plain(survey.sample[name]).drop_null()
+    kind = kind_of(type_)
+    if kind == "time":
+        return "date" if pa.types.is_date(column.type) else "timestamp", False
+    if kind == "boolean" or pa.types.is_dictionary(type_):
+        return "categorical", False
+    if kind == "text" and not _spells_numbers(column):
+        return _role_of_text(name, column), False
+
+    numbers = numbers_of(column)
+    numbers = numbers[~np.isnan(numbers)]
+    if not len(numbers):
+        return "numeric", True
+    extent = survey.extents[name]
+    if np.isin(numbers, (0, 1)).all() and 0 <= extent.low <= extent.high <= 1:
+        return "categorical", False
+    low, high = _EPOCH_SECONDS
+    if named_like_time(name) and any(
+        np.mean((low * unit < numbers) & (numbers < high * unit)) > 0.5
+        for unit in (1, 1e3, 1e6, 1e9)
+    ):
+        return "timestamp", True
+    if (numbers == np.floor(numbers)).all():
+        exact = column if pa.types.is_integer(column.type) else pa.array(numbers)
+        if _ID_NAME.search(_words(name)) and _distinct_share(exact) >= NEARLY_UNIQUE:
+            return "identifier", True
+        if pa.types.is_integer(type_) and _counts_rows(name, survey):
+            return "counter", True
+    return "numeric", True
+
+
+def _counts_rows(name: str, survey: Survey) -> bool:
+    """A file sorted by a real feature also rises, but repeats a value as often as chance has it."""
+    extent, steps = survey.extents[name], survey.rows - 1
+    chance_repeats = steps**2 / (2 * (extent.high - extent.low + 1))
+    slips = steps - max(extent.rises, extent.falls)
+    return chance_repeats >= 10 and slips <= min(chance_repeats / 10, steps / 100)
+
+
+def _spells_numbers(text: pa.Array) -> bool:
+    """Numbers kept as strings, with perhaps a few words among them. 01234 is a code."""
+    is_number = pc.match_substring_regex(text, rf"^\s*(?:{NUMBER.pattern})\s*$")
+    numbers, words = text.filter(is_number), text.filter(pc.invert(is_number))
+    if not len(numbers) or _share(numbers, r"^0\d") > 0:
+        return False
+    few_words = pc.count_distinct(words).as_py() <= 3 and pc.count_distinct(numbers).as_py() >= 20
+    return bool(few_words or len(words) <= 0.02 * len(text))
+
+
+def _role_of_text(name: str, text: pa.Array) -> Role:
+    if _share(text, _DATE + r"[T ]\d\d:\d\d") > 0.9:
+        return "timestamp"
+    if _share(text, _DATE + "$") > 0.9:
+        return "date"
+    distinct = _distinct_share(text)
+    if len(text) >= ENOUGH_ROWS and distinct > 0.5 and _share(text, r"\S\s+\S+\s+\S") > 0.5:
+        return "text"
+    if distinct >= NEARLY_UNIQUE and (len(text) >= ENOUGH_ROWS or _ID_NAME.search(_words(name))):
+        return "identifier"
+    return "categorical"
+
+
+def _share(text: pa.Array, pattern: str) -> float:
+    return float(pc.mean(pc.match_substring_regex(text, pattern)).as_py() or 0)
+
+
+def _distinct_share(column: pa.Array) -> float:
+    return float(pc.count_distinct(column).as_py() / max(len(column), 1))
+
+
+def _words(name: str) -> str:
+    """`orderID` and `Order id` are both `order_id`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", name).strip("_").lower()

@@ -1,0 +1,139 @@
+"""Which columns become features, by the user's word first and by their looks second."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from itertools import product
+
+from monitor.baseline.options import FitOptions
+from monitor.baseline.roles import Role, named_like_label, named_like_time, role_of
+from monitor.baseline.scorecard import Edges, Groups
+from monitor.baseline.survey import Survey
+from monitor.errors import InputError
+from monitor.tables.columns import kind_of
+from monitor.tables.table import Table, listed
+
+MOST_FEATURES = 10_000
+_REASONS = {
+    "timestamp": "a timestamp",
+    "date": "a date",
+    "identifier": "an identifier: nearly every row has a value of its own",
+    "counter": "an identifier: it runs in row order",
+    "text": "free text",
+}
+
+
+@dataclass
+class Selection:
+    numeric: list[str] = field(default_factory=list)
+    categorical: list[str] = field(default_factory=list)
+    time_column: str | None = None
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+class Wishes:
+    """The columns that the options name, by option."""
+
+    def __init__(self, options: FitOptions, scorecard: Mapping[str, Edges | Groups]) -> None:
+        self.options = options
+        edged = [name for name, bins in scorecard.items() if isinstance(bins, Edges)]
+        numeric = {"--numeric": options.numeric, "the edges in --bins-file": edged}
+        categorical = {
+            "--categorical": options.categorical,
+            "--segment-by": _listed(options.segment_by),
+            "the groups in --bins-file": [name for name in scorecard if name not in edged],
+        }
+        features = {"--prediction": _listed(options.prediction), **numeric, **categorical}
+        unwanted = {"--exclude": options.exclude, "--weight-column": _listed(options.weight_column)}
+        _refuse_clashes(numeric, categorical)
+        _refuse_clashes(features, unwanted)
+        _refuse_clashes({"--include": options.include}, {"--exclude": options.exclude})
+        self.time_column = None if options.time_column == "none" else options.time_column
+        self.named = features | unwanted
+        self.named |= {"--include": options.include, "--time-column": _listed(self.time_column)}
+        self.numeric, self.categorical = _union(numeric), _union(categorical)
+        self.features = _union(features) | {*options.include} - {options.weight_column}
+
+    def columns_to_read(self, table: Table) -> list[str]:
+        for option, names in self.named.items():
+            table.require(names, f"Check {option}: the columns are {listed(table.schema.names)}")
+        columns = []
+        for column in table.schema:
+            name, kind = column.name, kind_of(column.type)
+            if name in self.features and kind == "other":
+                raise InputError(f"{name!r} holds {column.type}, not numbers or categories")
+            maybe_time = kind == "time" or named_like_time(name)
+            if name in (self.time_column, self.options.weight_column) or (
+                name not in self.options.exclude
+                and kind != "other"
+                and (self._may_be_feature(name) or maybe_time)
+            ):
+                columns.append(name)
+        if len(columns) > MOST_FEATURES:
+            raise InputError(f"{table.name} has over {MOST_FEATURES:,} columns: use --include")
+        if not columns:
+            raise InputError(f"{table.name} has no column left to be a feature: check --exclude")
+        return columns
+
+    def select(self, table: Table, survey: Survey) -> Selection:
+        options = self.options
+        looks = {
+            name: role_of(name, table.schema.field(name).type, survey)
+            for name in survey.sample.column_names
+        }
+        roles = {name: role for name, (role, _) in looks.items()}
+        chosen = Selection(time_column=self._time_column(roles))
+        # With nothing else to watch, a column that rises is a sorted feature.
+        lonely = not {"numeric", "categorical"} & {*roles.values()}
+        for column in table.schema:
+            name = column.name
+            role, holds_numbers = looks.get(name, (None, False))
+            if name == options.weight_column:
+                chosen.left_out[name] = "the weights"
+            elif name == chosen.time_column and name not in self.numeric | self.categorical:
+                chosen.left_out[name] = "the time column"
+            elif name in options.exclude or not self._may_be_feature(name):
+                chosen.left_out[name] = "excluded" if name in options.exclude else "not included"
+            elif role is None:
+                chosen.left_out[name] = f"it holds {column.type}, not numbers or categories"
+            elif role in _REASONS and not (name in self.features or (lonely and role == "counter")):
+                chosen.left_out[name] = _REASONS[role]
+            elif name in self.numeric or (holds_numbers and name not in self.categorical):
+                chosen.numeric.append(name)
+            else:
+                chosen.categorical.append(name)
+        if not chosen.numeric and not chosen.categorical:
+            reasons = "; ".join(f"{n!r}: {why}" for n, why in list(chosen.left_out.items())[:8])
+            raise InputError(f"{table.name} has no features ({reasons}). Name some with --include")
+
+        for name in (*chosen.numeric, *chosen.categorical):
+            if named_like_label(name) and name not in self.features:
+                chosen.notes.append(
+                    f"{name!r} is named like a label. If live events lack it, --exclude it."
+                )
+        return chosen
+
+    def _may_be_feature(self, name: str) -> bool:
+        return name in self.features or not self.options.include
+
+    def _time_column(self, roles: Mapping[str, Role]) -> str | None:
+        """Never a bare date unasked: it is as often a birthday as the day of the event."""
+        if self.options.time_column:
+            return self.time_column
+        stamps = [n for n, role in roles.items() if role == "timestamp"]
+        stamps = [name for name in stamps if name not in self.numeric | self.categorical]
+        return stamps[0] if len(stamps) == 1 else None
+
+
+def _listed(name: str | None) -> list[str]:
+    return [name] if name else []
+
+
+def _union(named: Mapping[str, Collection[str]]) -> frozenset[str]:
+    return frozenset(name for names in named.values() for name in names)
+
+
+def _refuse_clashes(a: Mapping[str, Collection[str]], b: Mapping[str, Collection[str]]) -> None:
+    for one, other in product(a, b):
+        if both := sorted({*a[one]} & {*b[other]}):
+            raise InputError(f"{both[0]!r} is in both {one} and {other}: take it out of one")

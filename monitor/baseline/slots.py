@@ -1,0 +1,62 @@
+"""How the training period is cut into slots of time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.arrays import Ints
+from monitor.durations import DAY_MS, HOUR_MS, MINUTE_MS
+from monitor.tables.times import NO_TIME
+
+MOST_COUNTS = 5_000_000
+MOST_FINE_COUNTS = 1_000_000  # in slots under an hour
+FINE_SLOT_ROWS = 50
+ENOUGH_MS = 84 * DAY_MS  # sooner drop what is older than this than widen the slots
+STRAY_GAP_MS = 400 * DAY_MS
+_FINE_MS = [minutes * MINUTE_MS for minutes in (1, 5, 15, 30)]
+_COARSE_MS = [hours * HOUR_MS for hours in (1, 2, 3, 6, 12, 24)]
+_YEARS_MS = (-2 * 10**12, 10**13)  # 1906 to 2286
+
+
+@dataclass(frozen=True, eq=False)
+class Slots:
+    slot_ms: int
+    starts_ms: Ints
+
+    def __len__(self) -> int:
+        return len(self.starts_ms)
+
+    def index(self, times_ms: Ints) -> Ints:
+        """Each time's slot, or one past the last for a time in none."""
+        index: Ints = self.starts_ms.searchsorted(times_ms, "right") - 1
+        inside = (index >= 0) & (times_ms < self.starts_ms[index] + self.slot_ms)
+        index[~inside] = len(self)
+        return index
+
+
+def period_of(times_ms: Ints) -> Ints:
+    """The times that belong together, without strays such as 1970 or 9999. Sorted."""
+    earliest, latest = _YEARS_MS
+    times = np.sort(times_ms[(times_ms != NO_TIME) & (earliest < times_ms) & (times_ms < latest)])
+    stretches = np.split(times, np.flatnonzero(np.diff(times) > STRAY_GAP_MS) + 1)
+    return max(reversed(stretches), key=lambda stretch: len(np.unique(stretch)))
+
+
+def plan_slots(period_ms: Ints, rows: int, cells: int) -> Slots:
+    """`period_ms` are the times of a sample of the `rows`, and a slot holds `cells` counts."""
+    times = np.unique(period_ms)
+    # Times cut down to the hour or the day must not pass for bursts with silence between them.
+    # A day that the clocks change in is an hour short.
+    shortest_ms = np.diff(times).min(initial=DAY_MS) * 24 / 23
+    grain_ms = max((ms for ms in _FINE_MS + _COARSE_MS if ms <= shortest_ms), default=0)
+
+    for slot_ms in _FINE_MS + _COARSE_MS:
+        starts = np.unique(times // slot_ms) * slot_ms
+        newest = starts[-max(2, MOST_COUNTS // cells) :]
+        if slot_ms < HOUR_MS:
+            fits = len(starts) <= min(MOST_FINE_COUNTS / cells, rows / FINE_SLOT_ROWS)
+        else:
+            fits = len(newest) == len(starts) or newest[-1] - newest[0] >= ENOUGH_MS
+        if fits and slot_ms >= grain_ms:
+            break
+    return Slots(slot_ms, newest)
