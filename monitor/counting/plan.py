@@ -47,3 +47,8 @@ class Plan(msgspec.Struct, frozen=True):
     @property
     def pane_ms(self) -> int:
         return math.gcd(*(window.grain_ms for window in self.by_time)) or COUNT_PANE_MS
+
+    @property
+    def reach_ms(self) -> int:
+        """No window by time starts further than this before the last closed pane's end."""
+        return max((window.size_ms + window.step_ms for window in self.by_time), default=0)

@@ -1,0 +1,63 @@
+"""Adds batches of rows to the tallies of their panes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from monitor.arrays import Ints, Keys
+from monitor.counting.keys import ranks_in_runs
+from monitor.counting.tally import ANY_KEY, SAMPLE_ROWS, Counts, Sample, Tally, add_to
+from monitor.features.batch import Batch
+from monitor.features.coder import Coder
+from monitor.features.schema import Schema
+
+_MOST_CELLS = 2_000_000  # counted in one go, over all the panes of a batch
+
+
+class Tallier:
+    def __init__(self, schema: Schema) -> None:
+        self.tallies: dict[int, Tally] = {}  # by the pane's start
+        self.nbytes = 0  # that they take, at most
+        self._coder = Coder(schema)
+        segments, cells = schema.counts_shape
+        self._most_panes = max(1, _MOST_CELLS // (segments * cells))
+
+    def add(self, batch: Batch, panes: Ints, keys: Keys, stored: Mapping[int, Sample]) -> None:
+        """Row i is of the pane that starts at `panes[i]`.
+
+        Rows that could not get into the `stored` sample of their pane are counted but not coded.
+        """
+        starts, groups = np.unique(panes, return_inverse=True)
+        if len(starts) > self._most_panes:
+            early = groups < len(starts) // 2
+            for rows in (early, ~early):
+                self.add(batch[rows], panes[rows], keys[rows], stored)
+            return
+        counts = self._coder.count(batch, groups, len(starts))
+        events = np.bincount(groups).tolist()
+        ceilings = np.array([self._ceiling(start, stored) for start in starts.tolist()], np.uint64)
+        chosen = _smallest(keys, groups, ceilings)
+        keys, codes = keys[chosen], self._coder.codes(batch[chosen])
+        bounds = np.searchsorted(groups[chosen], np.arange(len(starts) + 1)).tolist()
+        for i, start in enumerate(starts.tolist()):
+            own = slice(bounds[i], bounds[i + 1])
+            tally = Tally(Counts.of(events[i], counts[i]), Sample(keys[own], codes[own]))
+            add_to(self.tallies, start, tally)
+            self.nbytes += tally.counts.cells.nbytes + tally.sample.nbytes
+
+    def clear(self) -> None:
+        self.tallies, self.nbytes = {}, 0
+
+    def _ceiling(self, start_ms: int, stored: Mapping[int, Sample]) -> int:
+        tally, sample = self.tallies.get(start_ms), stored.get(start_ms)
+        return min(
+            tally.sample.ceiling if tally else ANY_KEY, sample.ceiling if sample else ANY_KEY
+        )
+
+
+def _smallest(keys: Keys, groups: Ints, ceilings: Keys) -> Ints:
+    """The rows with each group's smallest keys, by group and then by key."""
+    rows = np.flatnonzero(keys <= ceilings[groups])
+    rows = rows[np.argsort(keys[rows])]
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    return rows[ranks_in_runs(groups[rows]) < SAMPLE_ROWS]
