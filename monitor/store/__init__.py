@@ -1,1 +1,1 @@
-"""The log of tallies and offsets, and the fold that reads it."""
+"""An append-only log of tallies and offsets, and the fold that reads it."""

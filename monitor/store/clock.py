@@ -1,0 +1,31 @@
+"""A model's event time, from the marks of its topic's partitions."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from monitor.durations import SECOND_MS
+from monitor.store.record import Mark
+
+GRACE_MS = 3 * SECOND_MS  # a pane closes this long after the clock passes it
+IDLE_TRUSTED_MS = 12 * SECOND_MS  # so that a dead replica's partitions come to hold the clock
+
+
+class Clock(msgspec.Struct, frozen=True):
+    time_ms: int = 0
+    moved_at: int = 0
+
+    def advanced(self, marks: Sequence[Mark], now: int) -> "Clock":
+        """It follows the slowest partition that is not idle, and never passes the wall clock."""
+        if not marks:
+            return self
+        if busy := [mark.clock_ms for mark in marks if now - mark.idle_at > IDLE_TRUSTED_MS]:
+            time_ms = min(*busy, now)
+            return Clock(time_ms, max(now, self.moved_at)) if time_ms > self.time_ms else self
+        drifted_ms = self.time_ms and self.time_ms + now - self.moved_at
+        time_ms = min(max(drifted_ms, *(mark.clock_ms for mark in marks)), now)
+        return Clock(max(time_ms, self.time_ms), max(now, self.moved_at))
+
+    def closed_ms(self, pane_ms: int) -> int:
+        """The panes before this are closed."""
+        return max(0, (self.time_ms - GRACE_MS) // pane_ms * pane_ms)
