@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from monitor.cli.replay import replay
+from monitor.cli.run import run
 from monitor.errors import InputError
 
 app = typer.Typer(
@@ -12,6 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(run)
+app.command()(replay)
 
 
 def main() -> None:

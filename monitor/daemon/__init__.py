@@ -1,1 +1,1 @@
-"""The loop that joins the stages and owns the wall clock."""
+"""The loop that reads Kafka, writes the store and keeps the reports current."""

@@ -3,10 +3,10 @@
 import time
 
 
-def eventually(condition, deadline_s=60):
+def eventually(condition, deadline_s=60, every_s=0.02):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + deadline_s
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still {value!r} after {deadline_s} s"
-        time.sleep(0.02)
+        time.sleep(every_s)
     return value

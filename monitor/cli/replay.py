@@ -1,0 +1,76 @@
+"""`skewd replay`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from monitor.cli.file_options import reads_files
+from monitor.cli.logs import configure_logs
+from monitor.errors import InputError
+from monitor.tables.options import ReadOptions
+
+
+def _option(metavar: str, help_: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help_, show_default=False)
+
+
+@reads_files
+def replay(
+    events: Annotated[
+        str, typer.Argument(help="Past events, in any order: a Parquet, CSV or JSON Lines file.")
+    ],
+    baseline: Annotated[Path | None, _option("FILE", "Made by `skewd baseline`.")] = None,
+    window: Annotated[
+        str | None, _option("SIZE", "A duration like 6h, a number of rows, or month.")
+    ] = None,
+    step: Annotated[
+        str | None, _option("SIZE", "From one window to the next. Default: the window.")
+    ] = None,
+    time_column: Annotated[
+        str | None, _option("NAME", "Default: the baseline's, or the only column of times.")
+    ] = None,
+    timezone: Annotated[
+        str | None, _option("ZONE", "Of months, and of times with none. Default: the baseline's.")
+    ] = None,
+    config: Annotated[
+        Path | None, _option("FILE", "Take a model's settings from a config.", "--config", "-c")
+    ] = None,
+    model: Annotated[str | None, _option("NAME", "Which of the config's models.")] = None,
+    format: Annotated[
+        Literal["table", "json"], typer.Option(help="JSON is one object a window.")
+    ] = "table",
+    html: Annotated[Path | None, _option("FILE", "Also write a page that stands alone.")] = None,
+    *,
+    read: ReadOptions,
+) -> None:
+    """Say what the daemon would have said of a file of past events."""
+    from monitor.baseline.model import Baseline
+    from monitor.export import page, results, terminal
+    from monitor.replaying.request import Request, model_of
+
+    configure_logs()
+    if config:
+        own = model_of(config, model)
+        request = Request(
+            Baseline.load(baseline or own.baseline),
+            window or own.plan,
+            timezone=timezone or (own.mapping.timezone if own.mapping.time else None),
+            rules=own.rules,
+            mapping=own.mapping,
+        )
+    elif baseline and window and not model:
+        request = Request(Baseline.load(baseline), window, timezone=timezone)
+    else:
+        raise InputError("give --baseline FILE and --window SIZE, or -c CONFIG")
+    checksum = request.baseline.checksum
+    reports = replace(request, step=step, time_column=time_column).replay(events, read)
+    if html:
+        reports = page.replay_page(reports, html, events, checksum)
+    if format == "json":
+        results.print_json(reports, checksum)
+    elif window == "month":
+        terminal.print_bin_tables(reports, checksum, request.rules.eps)
+    else:
+        terminal.print_timeline(reports, checksum)

@@ -1,0 +1,59 @@
+"""Keeps one model's reports in step with its ledger."""
+
+import numpy as np
+
+from monitor.adversary.online import Adversary
+from monitor.daemon.model import Model
+from monitor.export.status import Moment
+from monitor.judging.report import AdversaryReport, WindowReport
+from monitor.judging.window import Window
+from monitor.store.ledger import Ledger
+
+HISTORY_MOMENTS = 120
+
+
+class Watcher:
+    def __init__(self, model: Model, ledger: Ledger) -> None:
+        names = [window.name for window in ledger.plan.windows]
+        self.model = model
+        self.windows = {n: WindowReport(n, None, None, 0, "too_few_events") for n in names}
+        self.history: dict[str, tuple[Moment, ...]] = dict.fromkeys(names, ())
+        self._judged: dict[str, object] = {}
+        self._adversary = Adversary(model.baseline, model.config.rules)
+        self._adversary_report: AdversaryReport | None = None
+        self._revision = self._learned = 0
+        self.update(ledger)
+
+    def update(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        if ledger.revision != self._revision:
+            self._revision = ledger.revision
+            self._learn()
+            for planned in ledger.plan.windows:
+                self._judge(ledger.window(planned, self.model.baseline.schema.counts_shape))
+
+    @property
+    def adversary(self) -> AdversaryReport | None:
+        return self._adversary_report if any(w.events for w in self.windows.values()) else None
+
+    def _learn(self) -> None:
+        lessons = [lesson for lesson in self.ledger.lessons if lesson.number > self._learned]
+        pane_ms = self.ledger.plan.pane_ms
+        for lesson in lessons:
+            self._adversary.learn(lesson.codes, lesson.start_ms, lesson.start_ms + pane_ms)
+            self._learned = lesson.number
+        if lessons:
+            self._adversary_report = self._adversary.report()
+
+    def _judge(self, window: Window) -> None:
+        content = (window.start_ms, window.end_ms, window.events, window.filling)
+        if window.end_ms is None or self._judged.get(window.name) == content:
+            return
+        self._judged[window.name] = content
+        report = self.windows[window.name] = self.model.judge.window(window)
+        psi = np.array([score.psi for score in report.features]) if report.features else None
+        skewed = any(score.skewed for score in report.features)
+        auc = self._adversary_report.auc if self._adversary_report else None
+        earlier = [moment for moment in self.history[window.name] if moment.end_ms < window.end_ms]
+        moments = (*earlier, Moment(window.end_ms, window.events, psi, skewed, auc))
+        self.history = {**self.history, window.name: moments[-HISTORY_MOMENTS:]}

@@ -1,0 +1,1 @@
+"""What the daemon would have said of a file of past events."""

@@ -1,0 +1,96 @@
+"""The events of a file: a table's rows, or JSON Lines of the messages that a mapping describes."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import cache
+from itertools import islice
+
+import numpy as np
+
+from monitor.arrays import Ints
+from monitor.baseline.model import Baseline
+from monitor.errors import InputError
+from monitor.events.decoded import BAD_TIME
+from monitor.events.decoder import Decoder
+from monitor.events.mapping import EventMapping
+from monitor.features.batch import Batch
+from monitor.features.schema import Schema
+from monitor.kafka.client import Messages
+from monitor.replaying.replay import Rows
+from monitor.tables.columns import kind_of
+from monitor.tables.files import find_files, format_of, open_text
+from monitor.tables.rows import NO_TIME, read_batches
+from monitor.tables.table import Table
+
+log = logging.getLogger(__name__)
+
+_BATCH_LINES = 5000
+
+
+def table_rows(
+    table: Table, schema: Schema, time_column: str | None, timezone: str, ignore: Collection[str]
+) -> Rows:
+    say_once = cache(_say_left_out)
+
+    def rows() -> Iterator[tuple[Batch, Ints | None]]:
+        timeless = 0
+        for batch, times_ms in read_batches(table, schema, time_column, timezone, ignore):
+            if times_ms is not None and not (timed := times_ms != NO_TIME).all():
+                timeless += len(batch) - int(timed.sum())
+                batch, times_ms = batch[timed], times_ms[timed]
+            if len(batch):
+                yield batch, times_ms
+        if timeless:
+            say_once(timeless, BAD_TIME)
+
+    return rows
+
+
+def usual_time_column(table: Table, baseline: Baseline) -> str:
+    """The one that the baseline was made with, or else the only column of times."""
+    if baseline.history and baseline.history.column in table.schema.names:
+        return baseline.history.column
+    times: list[str] = [field.name for field in table.schema if kind_of(field.type) == "time"]
+    if len(times) != 1:
+        raise InputError(
+            f"windows by time need each event's time, and {table.name} has {len(times) or 'no'} "
+            "columns of times: name one with --time-column, or cut by rows with --window 1000"
+        )
+    return times[0]
+
+
+def holds_messages(source: str, mapping: EventMapping) -> bool:
+    shaped = (
+        mapping.features or mapping.fields or mapping.columns or mapping.tensors or mapping.where
+    )
+    return bool(shaped) and all(format_of(path) == "JSON" for path in find_files(source))
+
+
+def message_rows(source: str, encoding: str, schema: Schema, mapping: EventMapping) -> Rows:
+    decoder, say_once = Decoder([(mapping, schema)]), cache(_say_left_out)
+
+    def rows() -> Iterator[tuple[Batch, Ints | None]]:
+        rejected: Counter[str] = Counter()
+        for lines in _lines(source, encoding):
+            zeros = np.zeros(len(lines), np.int64)
+            [own] = decoder.decode(Messages("", zeros, zeros, zeros, lines, [None] * len(lines)))
+            rejected.update({reason: len(places) for reason, places in own.rejected.items()})
+            if len(own.batch):
+                yield own.batch, own.times_ms
+        for reason, events in rejected.items():
+            say_once(events, reason)
+
+    return rows
+
+
+def _lines(source: str, encoding: str) -> Iterator[list[bytes]]:
+    for path in find_files(source):
+        with open_text(path, encoding) as file:
+            lines = map(str.encode, filter(str.strip, file))
+            while batch := list(islice(lines, _BATCH_LINES)):
+                yield batch
+
+
+def _say_left_out(events: int, reason: str) -> None:
+    log.warning("%s left out, as the daemon would reject them: %s", f"{events:,} events", reason)
