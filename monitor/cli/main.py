@@ -4,6 +4,9 @@ import sys
 
 import typer
 
+from monitor.cli.baseline import baseline
+from monitor.cli.demo import demo
+from monitor.cli.inspect import inspect
 from monitor.cli.replay import replay
 from monitor.cli.run import run
 from monitor.errors import InputError
@@ -14,6 +17,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
+app.command()(baseline)
+app.command()(inspect)
 app.command()(run)
 app.command()(replay)
 

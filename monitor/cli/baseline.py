@@ -1,0 +1,97 @@
+"""`skewd baseline`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from monitor.cli.file_options import comma_list, reads_files
+from monitor.errors import InputError
+from monitor.tables.options import ReadOptions
+
+
+def _option(panel: str, metavar: str, help_: str) -> Any:
+    return typer.Option(metavar=metavar, help=help_, rich_help_panel=panel)
+
+
+def _columns(help_: str) -> Any:
+    return _option("Columns", "A,B", help_)
+
+
+def _column(help_: str) -> Any:
+    return _option("Columns", "NAME", help_)
+
+
+@reads_files
+def baseline(
+    train: Annotated[
+        str,
+        typer.Argument(
+            metavar="TRAIN", help="Parquet, CSV or JSON Lines: a file, a folder or a quoted glob."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="Such as model.skewd.")
+    ],
+    read: ReadOptions,
+    include: Annotated[
+        list[str] | None, _columns("Only these are features, even if they look like ids.")
+    ] = None,
+    exclude: Annotated[list[str] | None, _columns("No features: the label, for one.")] = None,
+    categorical: Annotated[list[str] | None, _columns("Categories, like zip codes.")] = None,
+    numeric: Annotated[list[str] | None, _columns("Numbers, whatever they look like.")] = None,
+    prediction: Annotated[str | None, _column("The model's output: its skew ranks higher.")] = None,
+    segment_by: Annotated[
+        str | None, _column("Also score each common value of this column apart (up to 20).")
+    ] = None,
+    weight_column: Annotated[
+        str | None, _column("How many real rows each row stands for; undoes down-sampling.")
+    ] = None,
+    time_column: Annotated[
+        str | None,
+        _option(
+            "Time", "NAME", "When each row happened, or 'none'. Default: a sole timestamp column."
+        ),
+    ] = None,
+    timezone: Annotated[
+        str, _option("Time", "ZONE", "Of your users' day, and of times that name no zone.")
+    ] = "UTC",
+    bins: Annotated[int, _option("Bins", "N", "Quantile bins for each numeric feature.")] = 10,
+    bins_file: Annotated[
+        Path | None, _option("Bins", "FILE", "A scorecard's own edges, special codes and groups.")
+    ] = None,
+) -> None:
+    """Turn training data into the baseline file that live events are compared with."""
+    from monitor.baseline.model import Baseline
+    from monitor.baseline.summary import summary
+    from monitor.cli.baseline_text import print_overview
+    from monitor.export.terminal import stdout
+    from monitor.tables.files import find_files
+
+    if output.is_dir():
+        raise InputError(f"-o {output} is a folder: name a file, like {output / 'model.skewd'}")
+    for source in (*find_files(train), bins_file):
+        if source and source.exists() and output.exists() and output.samefile(source):
+            raise InputError(f"-o {output} would overwrite the input: name another file")
+    fitted = Baseline.fit(
+        train,
+        time_column=time_column,
+        timezone=timezone,
+        include=_names(include),
+        exclude=_names(exclude),
+        categorical=_names(categorical),
+        numeric=_names(numeric),
+        prediction=prediction,
+        segment_by=segment_by,
+        weight_column=weight_column,
+        bins=bins,
+        bins_file=bins_file,
+        read=read,
+    )
+    fitted.save(output)
+    print_overview(stdout(), output, summary(fitted))
+
+
+def _names(lists: list[str] | None) -> tuple[str, ...]:
+    """An option that is given twice adds up."""
+    return comma_list(",".join(lists or ()))

@@ -1,0 +1,75 @@
+"""The story through a topic and the daemon itself, on a clock that runs fast."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import pyarrow as pa
+
+from monitor.baseline.model import Baseline
+from monitor.config.load import config_from_options
+from monitor.config.model import SqliteState
+from monitor.counting.plan import Plan, TimeWindow
+from monitor.daemon.daemon import Daemon
+from monitor.daemon.model import load_models
+from monitor.demo.flights import TIMEZONE
+from monitor.demo.story import ACTS, TRAINING, Act, as_json, between
+from monitor.durations import DAY_MS, HOUR_MS
+from monitor.events.mapping import EventMapping
+from monitor.export.status import ModelStatus
+from monitor.kafka.client import Client, Outgoing
+
+WINDOW = TimeWindow("24h", DAY_MS, 6 * HOUR_MS)
+_STEP = timedelta(milliseconds=WINDOW.step_ms)
+_CLOSING = timedelta(seconds=30)  # a pane closes a little after its end
+
+
+@dataclass(frozen=True)
+class Day:
+    act: Act
+    date: datetime
+    status: ModelStatus  # at its end
+
+
+class Player:
+    def __init__(self, flights: pa.Table, client: Client, topic: str, folder: Path) -> None:
+        """The baseline and the daemon's state go in `folder`."""
+        self._flights, self._client, self._topic = flights, client, topic
+        self._now = TRAINING[1]
+        self.baseline = Baseline.fit(between(flights, *TRAINING), timezone=TIMEZONE)
+        self.baseline.save(path := folder / "flights.skewd")
+
+        config = config_from_options(path, topic, "unused:9092")
+        model = replace(
+            config.models[0],
+            plan=Plan((WINDOW,)),
+            mapping=EventMapping(time="timestamp"),
+            expect_events_within_ms=None,
+        )
+        config = replace(
+            config, group_id=topic, state=SqliteState(folder / "state"), models=(model,)
+        )
+        self.daemon = Daemon(config, load_models(config), client, self._clock_ms)
+
+    def days(self) -> Iterator[Day]:
+        self.daemon.catch_up()
+        start = self._now
+        for act in ACTS:
+            for _ in range(act.days):
+                date = start
+                while start < date + timedelta(days=1):
+                    self._play(act.serve(between(self._flights, start, start + _STEP)), start)
+                    start += _STEP
+                yield Day(act, date, self.daemon.status().models[0])
+
+    def _play(self, flights: pa.Table, start: datetime) -> None:
+        self._client.send(self._topic, map(Outgoing, as_json(flights)))
+        self._now = start + _STEP
+        self.daemon.catch_up()
+        # The topic now lies idle, so the event clock moves on by itself and closes the pane.
+        self._now += _CLOSING
+        self.daemon.catch_up()
+
+    def _clock_ms(self) -> int:
+        return int(self._now.timestamp() * 1000)
