@@ -14,11 +14,11 @@ _NOTABLE = 0.05  # of the events
 
 def percent(share: float) -> str:
     """Rounded, but never to 0% or 100% from something else."""
-    if 0 < share < 0.001:
-        return "under 0.1%"
+    if share < 0.001:
+        return "under 0.1%" if share else "none"
     if 0.995 <= share < 1:
         return "over 99%"
-    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+    return f"{share:.1%}" if share < 0.0995 else f"{share:.0%}"
 
 
 def diagnose(feature: FeatureScore, reference: str = TRAINING) -> str:
@@ -27,8 +27,7 @@ def diagnose(feature: FeatureScore, reference: str = TRAINING) -> str:
     terms = psi_terms(expected, live)
 
     def contrast(bin_: int, what: str) -> str:
-        before = percent(expected[bin_]) if expected[bin_] else "none"
-        return f"{percent(live[bin_])} {what}, {before} in {reference}"
+        return f"{percent(live[bin_])} {what}, {percent(expected[bin_])} in {reference}"
 
     for bin_, what in ((-2, "missing"), (-1, "invalid")):
         if feature.cause == what:

@@ -1,0 +1,55 @@
+from monitor.export.terminal import feature_table, print_bin_tables, print_timeline, stdout
+from tests.support.reports import APRIL_MS, AWKWARD, HOUR_MS, adversary, feature, shifted, window
+
+
+def lines(capsys):
+    return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+
+
+def test_timeline(capsys):
+    results = [
+        (window(feature()), None),
+        (window(hour=1), None),
+        (window(feature(), shifted(), hour=2), adversary(0.83)),
+    ]
+    print_timeline(results, "9f2c41d0")
+    assert lines(capsys) == [
+        "Windows of 1h against baseline 9f2c41d0",
+        "",
+        "from (UTC) events status top PSI AUC finding",
+        "2013-04-01 00:00 100 ok 0.000 -",
+        "2013-04-01 01:00 12 too few events",
+        "2013-04-01 02:00 100 skewed 0.647 0.83 income: values run higher than in training"
+        " (and 1 more)",
+        "",
+        "1 of 2 windows skewed; 1 more had too few events to score (a longer --window holds more).",
+        "1 income",
+        "1 (classifier)",
+    ]
+
+
+def test_windows_without_times_are_numbered_by_row(capsys):
+    print_timeline([(window(feature(), start_ms=None, end_ms=None), None)] * 2, "abc")
+    assert [line.split()[0] for line in lines(capsys)[3:5]] == ["1", "101"]
+
+
+def test_a_month_is_shown_bin_by_bin(capsys):
+    start_ms = APRIL_MS - 2 * HOUR_MS  # midnight in Berlin
+    april = window(shifted(), name="month", start_ms=start_ms, end_ms=start_ms + 720 * HOUR_MS)
+    print_bin_tables([(april, None)], "9f2c41d0")
+    shown = lines(capsys)
+    assert shown[0].startswith("2013-04 ")
+    assert shown[0].endswith("100 events, skewed. Baseline 9f2c41d0.")
+    assert "income: PSI 0.6474 (significant), threshold 0.2, skewed" in shown
+    assert "0 to 1 25.00% 5.00% 5 0.3219" in shown
+    assert "total 100.00% 100.00% 100 0.6474" in shown
+
+
+def test_users_text_is_neither_markup_nor_terminal_codes(capsys):
+    results = [(window(shifted(AWKWARD, bins=(AWKWARD,) * 6)), None)]
+    print_timeline(results, "abc")
+    print_bin_tables(results, "abc")
+    stdout().print(feature_table(results[0][0].features))
+    shown = capsys.readouterr().out
+    assert "\x1b" not in shown
+    assert shown.count("</script>") == shown.count(r"[red]%s {{x}} \ \x1b[2J\n") > 9

@@ -1,0 +1,21 @@
+"""Programs that are installed beside Python."""
+
+import shutil
+import subprocess
+
+import pytest
+
+
+def program(package, *names):
+    """The path of the first of these that is installed. Without any, the test is skipped."""
+    for name in names or [package]:
+        if path := shutil.which(name):
+            return path
+    pytest.skip(f"needs {names[0] if names else package}: apt install {package}")
+
+
+def succeed(*command, **options):
+    """Its output, which also explains a failure."""
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
