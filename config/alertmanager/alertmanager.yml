@@ -1,0 +1,31 @@
+route:
+  receiver: chat
+  # Twenty drifting features of one model are one notification.
+  group_by: [job, namespace, model]
+  group_wait: 30s
+  group_interval: 5m
+  repeat_interval: 12h
+  routes:
+    # A model's routing labels can be matched here too, as in team="payments".
+    - matchers: ['severity="critical"']
+      receiver: pager
+      repeat_interval: 4h
+
+inhibit_rules:
+  # A dead feed explains the model's other alerts, unless it is dead because all of it is rejected.
+  - source_matchers: ['alertname="SkewdNoEvents"']
+    target_matchers: ['alertname=~"Skewd.+"', 'alertname!~"SkewdNoEvents|SkewdEventsRejected"']
+    equal: [job, namespace, model]
+  # A dead monitor explains everything.
+  - source_matchers: ['alertname=~"SkewdDown|SkewdNotReady"']
+    target_matchers: ['alertname=~"Skewd.+"', 'alertname!~"SkewdDown|SkewdNotReady"']
+    equal: [job, namespace]
+
+# Put your own slack_configs, pagerduty_configs or the like in place of these webhooks.
+receivers:
+  - name: chat
+    webhook_configs:
+      - url: http://inbox:8080/chat
+  - name: pager
+    webhook_configs:
+      - url: http://inbox:8080/pager
