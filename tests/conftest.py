@@ -101,7 +101,7 @@ def admin(bootstrap):
     """librdkafka's admin client for the shared broker."""
     from confluent_kafka.admin import AdminClient
 
-    return AdminClient({"bootstrap.servers": bootstrap})
+    return AdminClient({"bootstrap.servers": bootstrap, "log_level": 0})
 
 
 @pytest.fixture

@@ -95,7 +95,8 @@ class Client(Protocol):
     def commit(self, group_id: str, offsets: Mapping[Partition, int]) -> None:
         """For a group with no members. Best effort, for lag tools: it neither blocks nor raises."""
 
-    def reader(self) -> Reader: ...
+    def reader(self, eager: bool = False) -> Reader:
+        """An eager one gives each message at once; otherwise a trickle is gathered into batches."""
 
     def join(self, group_id: str, topics: Collection[str]) -> Member: ...
 

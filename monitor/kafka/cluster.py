@@ -69,8 +69,8 @@ class Cluster:
             commit = self._admin.commit
             self._commits[group_id] = self._committer.submit(commit, group_id, dict(offsets))
 
-    def reader(self) -> Reader:
-        return Reading(self._driver, self._link)
+    def reader(self, eager: bool = False) -> Reader:
+        return Reading(self._driver, self._link, eager)
 
     def join(self, group_id: str, topics: Collection[str]) -> Member:
         return Membership(self._driver, self._link, group_id, topics)

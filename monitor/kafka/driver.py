@@ -1,4 +1,4 @@
-"""The few calls that differ between the client libraries. Each library has a module of them.
+"""The few calls that differ between the client libraries. Each library has a package of them.
 
 They raise whatever the library raises. The caller then closes the object and makes a new one.
 """
@@ -82,7 +82,7 @@ class Seat(Protocol):
 
 
 class Driver(Protocol):
-    """A library's module."""
+    """A library's package."""
 
     def accepts(self, option: str, value: object) -> bool: ...
 
@@ -90,7 +90,7 @@ class Driver(Protocol):
 
     def Sender(self, link: Link) -> Sender: ...
 
-    def Fetcher(self, link: Link, positions: Mapping[Partition, int]) -> Fetcher:
+    def Fetcher(self, link: Link, positions: Mapping[Partition, int], eager: bool) -> Fetcher:
         """With every partition paused."""
 
     def Seat(self, link: Link, group_id: str, topics: Collection[str]) -> Seat: ...

@@ -41,8 +41,8 @@ _CAUSES = {
     r"connection refused|ECONNREFUSED": (
         "refused the connection: check that it is running, and the addresses that it advertises"
     ),
-    r"disconnected|connection reset|socket (closed|disconnected)|InvalidReceive|Invalid response": (
-        "closed the connection: it is restarting, or this port needs kafka.tls or kafka.sasl"
+    r"disconnected|connection reset|InvalidReceive|Invalid response|ALL_BROKERS_DOWN": (
+        "closed the connection: it {closing}, or is restarting"
     ),
     r"too.?large": "refused a message as too large: raise the topic's max.message.bytes",
     r"timed.?out|timeout|NodeNotReady|_TRANSPORT": (
@@ -92,7 +92,14 @@ class Link:
             heard = [complaint for at, complaint in list(self._heard) if at >= started]
             servers = ",".join(self.settings.bootstrap_servers)
             cause = _cause(" ".join([text, *heard])) or f"failed with {_name(error)}"
+            cause = cause.format(closing=self._reasons_to_close())
             raise Unavailable(f"Kafka at {servers} {cause}") from None
+
+    def _reasons_to_close(self) -> str:
+        """Over TLS, kafka-python can lose a refusal that arrives together with the close."""
+        sasl, tls = self.settings.sasl, self.settings.tls
+        login = "refused the credentials in kafka.sasl" if sasl else "needs kafka.sasl"
+        return login if tls else f"needs kafka.tls, {login}"
 
 
 def _cause(text: str) -> str | None:

@@ -19,7 +19,8 @@ _OUT_OF_RANGE_RETRY_S = 2.0
 
 
 class Reading:
-    def __init__(self, driver: Driver, link: Link) -> None:
+    def __init__(self, driver: Driver, link: Link, eager: bool) -> None:
+        self._eager = eager
         self._driver = driver
         self._link = link
         self._fetcher: Fetcher | None = None
@@ -46,7 +47,9 @@ class Reading:
             self.close()
         try:
             with self._link.explained("Read", self._topics):
-                self._fetcher = self._fetcher or self._driver.Fetcher(self._link, self._positions)
+                self._fetcher = self._fetcher or self._driver.Fetcher(
+                    self._link, self._positions, self._eager
+                )
                 self._steer(self._fetcher)
                 fetched = self._fetcher.fetch(self._most, timeout_s)
         except Unavailable:

@@ -1,5 +1,6 @@
 """The reader's contract, on both libraries."""
 
+import time
 import uuid
 
 import pytest
@@ -165,3 +166,15 @@ def test_reading_nothing_gives_nothing(reader):
     reader.read_from({})
     assert reader.poll(0.01) == []
     assert reader.positions() == {}
+
+
+def test_an_eager_reader_does_not_wait_to_fill_a_batch(client_of, bootstrap, topic, closed_later):
+    partition = Partition(topic(), 0)
+    client = client_of(bootstrap)
+    reader = closed_later(client.reader(eager=True))
+    reader.read_from({partition: 0})
+    client.send(partition.topic, numbered(1))
+    deadline = time.monotonic() + 60
+    [batch] = reader.poll(60)
+    assert time.monotonic() < deadline
+    assert batch.values == [b"0"]
