@@ -1,6 +1,6 @@
 """Columns of raw values to codes: `Categorical.code_of`, remembered for each spelling."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from datetime import date, time
 from operator import itemgetter
 from uuid import UUID
@@ -17,48 +17,58 @@ _SPARE_SPELLINGS = 500
 _LONGEST_REMEMBERED = 200
 
 
-class Spellings(dict[object, int]):
+class Spellings:
     def __init__(self, feature: Categorical) -> None:
         self._feature = feature
         self._room = 2 * len(feature.codes) + _SPARE_SPELLINGS
+        self.known: dict[object, int] = {}
 
-    def codes(self, column: Column) -> bytes:
+    def codes(self, column: Column) -> bytearray:
+        known = self.known
         try:
-            codes = self._look_up(column)
-        except TypeError:  # a list or an object, which cannot be a key
-            column = [value if type(value).__hash__ else () for value in column]
-            codes = self._look_up(column)
-        # True and 1 are one key, yet two categories.
-        if (
-            not self._feature.boolean
-            and (0 in self or 1 in self)
-            and bool in set(map(type, column))
-        ):
-            true, false = category_of(True, boolean=False), category_of(False, boolean=False)
-            codes = self._look_up(
-                [true if v is True else false if v is False else v for v in column]
-            )
-        if len(self) > self._room:
-            self.clear()
+            codes = _look_up(column, known)
+        except (KeyError, TypeError):
+            codes = self._learn(column)
+        if (0 in known or 1 in known) and not self._feature.boolean:
+            codes = self._with_booleans(column, codes)
+        if len(known) > self._room:
+            known.clear()
         return codes
 
-    def _look_up(self, column: Column) -> bytes:
-        if len(column) < 2:
-            return bytes(map(self.__getitem__, column))
-        return bytes(itemgetter(*column)(self))
+    def _learn(self, column: Column) -> bytearray:
+        try:
+            new = set(column).difference(self.known)
+        except TypeError:  # a list or an object, which cannot be a key; a tuple is as invalid
+            return self._learn([value if isinstance(value, Hashable) else () for value in column])
+        code_of = self._feature.code_of
+        self.known.update({v: code_of(v if type(v) is str else _plain(v)) for v in new})
+        codes = _look_up(column, self.known)
+        for value in new:
+            if isinstance(value, str | bytes) and len(value) > _LONGEST_REMEMBERED:
+                del self.known[value]
+        return codes
 
-    def __missing__(self, value: object) -> int:
-        if type(value) is str:
-            code = self._feature.code_of(value)
-            if len(value) <= _LONGEST_REMEMBERED:
-                self[value] = code
-            return code
-        if isinstance(value, UUID | date | time):  # Avro's logical types
-            return self._feature.code_of(str(value))
-        code = self._feature.code_of(int(value) if isinstance(value, bool) else value)
-        if not isinstance(value, bytes):
-            self[value] = code
-        return code
+    def _with_booleans(self, column: Column, codes: bytearray) -> bytearray:
+        """True and 1 are one key, yet two categories. `known` holds the number's code."""
+        if bool not in set(map(type, column)):
+            return codes
+        false, true = self._feature.code_of(False), self._feature.code_of(True)
+        pairs = zip(column, codes, strict=True)
+        return bytearray(
+            [true if v is True else false if v is False else code for v, code in pairs]
+        )
+
+
+def _look_up(column: Column, known: dict[object, int]) -> bytearray:
+    if len(column) < 2:
+        return bytearray(map(known.__getitem__, column))
+    return bytearray(itemgetter(*column)(known))
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, UUID | date | time):  # Avro's logical types
+        return str(value)
+    return int(value) if isinstance(value, bool) else value
 
 
 class OneOf:

@@ -16,8 +16,8 @@ from msgspec.structs import astuple
 from monitor.events.limits import MAX_ROWS
 from monitor.events.paths import EACH, Path
 
-Column = Sequence[Any]
-Members = Callable[[str], Column]
+Column = Sequence[Any]  # a list, or a memoryview of numbers
+Members = Callable[[Sequence[str]], list[Column]]  # a column of objects, asked for some keys
 
 ABSENT = math.nan  # told from null by identity, and already what a missing number is
 
@@ -28,8 +28,15 @@ class Record(msgspec.Struct, gc=False):
     places: ClassVar[dict[str, int]]
 
 
+class Row(msgspec.Struct, gc=False):
+    """An object of a format that is parsed straight into columns."""
+
+    table: Any = None  # has `keys`, and `columns(keys, places)`
+    place: int = -1  # the default stands for no object
+
+
 def is_object(kind: type) -> bool:
-    return issubclass(kind, Record | dict)
+    return issubclass(kind, (Record, Row, dict))
 
 
 def flatten(lists: Iterable[Iterable[Any]]) -> list[Any]:
@@ -41,11 +48,9 @@ def rows_in(value: object) -> list[Any]:
 
 
 class Columns:
-    """`wanted` is about how many columns will be asked for. It changes only the speed."""
-
-    def __init__(self, documents: Column, wanted: int = 1) -> None:
-        self._wanted = wanted
+    def __init__(self, documents: Column) -> None:
         self._columns: dict[Path, Column] = {(): documents}
+        self._kinds: dict[Path, set[type]] = {}
         self._members: dict[Path, Members] = {}
 
     def at(self, path: Path) -> Column:
@@ -53,7 +58,7 @@ class Columns:
         if (column := self._columns.get(path)) is None:
             parent, step = path[:-1], path[-1]
             if isinstance(step, str):
-                column = self.members(parent)(step)
+                [column] = self.members(parent, [step])
             elif step is EACH:
                 column = flatten(map(rows_in, self.at(parent)))
             else:
@@ -62,28 +67,39 @@ class Columns:
             self._columns[path] = column
         return column
 
-    def members(self, path: Path) -> Members:
+    def kinds(self, path: Path) -> set[type]:
+        if path not in self._kinds:
+            self._kinds[path] = set(map(type, self.at(path)))
+        return self._kinds[path]
+
+    def members(self, path: Path, keys: Sequence[str]) -> list[Column]:
         if path not in self._members:
-            self._members[path] = _members_of(self.at(path), self._wanted)
-        return self._members[path]
+            self._members[path] = _members_of(self.at(path), self.kinds(path))
+        return self._members[path](keys)
 
 
-def _members_of(objects: Column, wanted: int) -> Members:
-    kinds = set(map(type, objects))
+def _members_of(values: Column, kinds: set[type]) -> Members:
     kind: Any = next(filter(is_object, kinds), None)  # a parser makes one kind at one path
     if kind is None:
-        nothing = [ABSENT] * len(objects)
-        return lambda key: nothing
-    if len(kinds) > 1:
-        blank = kind()
-        objects = [value if type(value) is kind else blank for value in objects]
+        return lambda keys: [[ABSENT] * len(values)] * len(keys)
+    blank = kind()
+    objects = values if len(kinds) == 1 else [v if type(v) is kind else blank for v in values]
     if kind is dict:
-        return lambda key: list(map(dict.get, objects, repeat(key), repeat(ABSENT)))
-    places, names = kind.places, kind.__struct_fields__
-    if len(places) > 4 * wanted:
-        return lambda key: list(map(attrgetter(names[places[key]]), objects))
-    values, width = flatten(map(astuple, objects)), len(places)
-    return lambda key: values[places[key] :: width]
+        return lambda keys: [list(map(dict.get, objects, repeat(k), repeat(ABSENT))) for k in keys]
+    if kind is Row:
+        table = next(row.table for row in objects if row is not blank)
+        rows = list(map(attrgetter("place"), objects))
+        return lambda keys: table.columns(keys, rows)
+
+    def members(keys: Sequence[str]) -> list[Column]:
+        places, width = kind.places, len(kind.places)
+        if width > 4 * len(keys):
+            names = kind.__struct_fields__
+            return [list(map(attrgetter(names[places[key]]), objects)) for key in keys]
+        cells = flatten(map(astuple, objects))
+        return [cells[places[key] :: width] for key in keys]
+
+    return members
 
 
 def first_present(first: Column, second: Column) -> Column:

@@ -88,16 +88,16 @@ def _strict_token(match: re.Match[str]) -> str:
 def _past_limits(bodies: Sequence[bytes]) -> Faults:
     if max(map(len, bodies)) <= 2 * MAX_DEPTH:  # too short to open and close more
         return []
-    text = np.frombuffer(b"".join(bodies), np.uint8)
-    openers = np.flatnonzero(text | 0x20 == ord("{"))  # `[` differs by that bit
-    ends = np.cumsum([0, *map(len, bodies)])
-    suspects = np.flatnonzero(np.diff(np.searchsorted(openers, ends)) > MAX_DEPTH).tolist()
-    return [(i, reason) for i in suspects if (reason := _limit_passed(bodies[i]))]
+    return [
+        (i, reason)
+        for i, body in enumerate(bodies)
+        if len(body) > 2 * MAX_DEPTH
+        and len(body) - len(body.replace(b"{", b"").replace(b"[", b"")) > MAX_DEPTH  # beats count
+        and (reason := _limit_passed(body))
+    ]
 
 
 def _limit_passed(body: bytes) -> str | None:
-    if len(body) <= 2 * MAX_DEPTH:
-        return None
     if b"\\" in body:
         body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(body.translate(None, _NOT_STRUCTURE), np.uint8)

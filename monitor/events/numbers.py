@@ -4,7 +4,6 @@ import base64
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from decimal import Decimal
 
 import msgspec
 import numpy as np
@@ -17,13 +16,27 @@ from monitor.features.values import number_of
 _FLOAT_TAG = b"\xcb"
 _WIDTH = 9
 _pack = msgspec.msgpack.Encoder().encode
-_MAX_DECIMAL_TEXT = 200
+_MAX_DECIMAL_BYTES = 500
 
 
 def numbers_of(columns: Sequence[Column], rows: int) -> Floats:
     """Rows by columns."""
-    if not rows or not columns:
-        return np.empty((rows, len(columns)))
+    numbers = np.empty((len(columns), rows))
+    if not numbers.size:
+        return numbers.T
+    arrays = [i for i, column in enumerate(columns) if type(column) is memoryview]
+    if not arrays:
+        numbers[:] = _floats(columns, rows)
+        return numbers.T
+    for i in arrays:
+        numbers[i] = columns[i]
+    if lists := [i for i, column in enumerate(columns) if type(column) is not memoryview]:
+        numbers[lists] = _floats([columns[i] for i in lists], rows)
+    return numbers.T
+
+
+def _floats(columns: Sequence[Column], rows: int) -> Floats:
+    """Columns by rows."""
     tags = _FLOAT_TAG * rows
     header = 1 if rows < 2**4 else 3 if rows < 2**16 else 5
     parts = []
@@ -34,8 +47,7 @@ def numbers_of(columns: Sequence[Column], rows: int) -> Floats:
             packed = next(packed for packed in tries if packed[header::_WIDTH] == tags)
         parts.append(packed)
     strides = header + _WIDTH * rows, _WIDTH
-    view = np.ndarray((len(columns), rows), ">f8", b"".join(parts), header + 1, strides)
-    return view.astype(np.float64).T
+    return np.ndarray((len(columns), rows), ">f8", b"".join(parts), header + 1, strides)
 
 
 def _packed(column: Column) -> bytes:
@@ -62,11 +74,13 @@ def connect_decimal(value: object, scale: int) -> object:
     """Kafka Connect's JSON form of a decimal: its digits as one integer, in base64."""
     if isinstance(value, dict) and type(own := value.get("scale")) is int:
         value, scale = value.get("value"), own  # Debezium's, for a column with no fixed scale
-    if isinstance(value, str) and 0 < len(value) <= _MAX_DECIMAL_TEXT:
-        with suppress(ValueError, ArithmeticError):
-            return scaled(base64.b64decode(value, validate=True), scale)
-    return value
+    if isinstance(value, str) and value:
+        with suppress(ValueError):
+            value = base64.b64decode(value, validate=True)
+    return scaled(value, scale) if isinstance(value, bytes) else value
 
 
 def scaled(digits: bytes, scale: int) -> float:
-    return float(Decimal(f"{int.from_bytes(digits, signed=True)}e{-scale}"))
+    if len(digits) > _MAX_DECIMAL_BYTES:
+        return math.inf
+    return float(f"{int.from_bytes(digits, signed=True)}e{-scale}")

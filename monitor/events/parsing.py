@@ -1,46 +1,52 @@
 """Messages of any format to documents, a few hundred at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, cast
+from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
 from monitor.arrays import Bools, Ints
 from monitor.events.columns import Column
 from monitor.events.decoded import TOMBSTONE, TOO_LARGE, Faults
+from monitor.events.framing import Bodies, by_schema
 from monitor.events.json_parser import JsonParser
 from monitor.events.layout import Layout
 from monitor.events.limits import MAX_BYTES
+from monitor.events.registry import Registry
 from monitor.events.registry_settings import RegistrySettings
+from monitor.events.schemas import Parse, Schemas
 from monitor.kafka.client import Messages
 
-Parse = Callable[[Sequence[bytes]], tuple[list[Any], Faults]]
-
 # A chunk's values become arrays and are freed while they are still in the CPU's cache.
-_CHUNK_BYTES = 250_000
-_CHUNK_MESSAGES = range(64, 1024)
+_CHUNK_BYTES = 400_000
+_CHUNK_MESSAGES = range(128, 1024)
 _CHUNK_BYTES_AT_MOST = 2_000_000
 
 
 class Parser:
     def __init__(self, layout: Layout, registry: RegistrySettings | None, shares: int = 1) -> None:
         """Each chunk will be shared out among this many filters."""
-        self._json = JsonParser(layout)
+        self._json = JsonParser(layout).parse
+        self._schemas = registry and Schemas(Registry(registry), self._json)
         self._shares = shares
 
     def parse(
         self, messages: Messages, wanted: Bools | None, faults: Faults
     ) -> Iterator[tuple[Column, Ints]]:
         """Documents with the indexes of their messages. Those with none are added to `faults`."""
-        bodies, indexes = _within_size(messages.values, wanted, faults)
-        for chunk in self._chunks(bodies):
-            documents, failed = self._json.parse(bodies[chunk])
-            parsed = indexes[chunk]
-            if failed:
-                faults += [(int(parsed[place]), reason) for place, reason in failed]
-                parsed = np.delete(parsed, [place for place, _ in failed])
-            if documents:
-                yield documents, parsed
+        bodies = _within_size(messages.values, wanted, faults)
+        groups: list[tuple[Parse, Bodies]] = [(self._json, bodies)]
+        if self._schemas:
+            groups = list(by_schema(bodies, messages.headers, self._schemas, self._json, faults))
+        for parse, (values, indexes) in groups:
+            for chunk in self._chunks(values):
+                documents, failed = parse(values[chunk])
+                parsed = indexes[chunk]
+                if failed:
+                    faults += [(int(parsed[place]), reason) for place, reason in failed]
+                    parsed = np.delete(parsed, [place for place, _ in failed])
+                if documents:
+                    yield documents, parsed
 
     def _chunks(self, bodies: Sequence[bytes]) -> Iterator[slice]:
         start = 0
@@ -53,12 +59,10 @@ class Parser:
             start += size
 
 
-def _within_size(
-    values: Sequence[bytes | None], wanted: Bools | None, faults: Faults
-) -> tuple[Sequence[bytes], Ints]:
+def _within_size(values: Sequence[bytes | None], wanted: Bools | None, faults: Faults) -> Bodies:
     bodies = cast(Sequence[bytes], values)
     if wanted is None and all(values) and max(map(len, bodies), default=0) <= MAX_BYTES:
-        return bodies, np.arange(len(values))
+        return Bodies(bodies, np.arange(len(values)))
     kept = []
     for i in range(len(values)) if wanted is None else np.flatnonzero(wanted).tolist():
         if (value := values[i]) is None:
@@ -67,4 +71,4 @@ def _within_size(
             faults.append((i, TOO_LARGE))
         else:
             kept.append(i)
-    return [bodies[i] for i in kept], np.array(kept, np.int64)
+    return Bodies([bodies[i] for i in kept], np.array(kept, np.int64))

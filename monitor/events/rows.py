@@ -37,6 +37,17 @@ class RowFinder:
         self._positional = columns != () or mapping.tensors is not None
         self._held = [name for name in schema.names if name not in mapping.fields]
         self.paths = {name: self._paths_of(name) for name in schema.names}
+        # Features that lie in one object are fetched together, and whole names before split ones.
+        self._siblings: dict[Path, tuple[list[str], list[str]]] = {self._holder: ([], [])}
+        self._indexed: dict[str, Path] = {}
+        for name, paths in self.paths.items():
+            for path in paths:
+                if path and isinstance(key := path[-1], str):
+                    names, keys = self._siblings.setdefault(path[:-1], ([], []))
+                    names.append(name)
+                    keys.append(key)
+                else:
+                    self._indexed[name] = path
 
     def _paths_of(self, name: str) -> list[Path]:
         """Where a feature is looked for. A dotted name is one key or, failing that, several."""
@@ -60,7 +71,7 @@ class RowFinder:
             yield self._time, "number"
 
     def find(self, documents: Column) -> Rows:
-        columns = Columns(documents, len(self.paths))
+        columns = Columns(documents)
         faults: Faults = []
         held: dict[str, Column] = {}
         kept = None  # which of the rows are sound, unless all are
@@ -75,25 +86,24 @@ class RowFinder:
         if kept is not None:
             faults += zip(owners[np.logical_not(kept)].tolist(), repeat(WRONG_SHAPE))
             owners = owners[kept]
-        plain = kept is None and not self._rows and self._mapping.tensors is None
+        one_each = kept is None and not self._rows and self._mapping.tensors is None
 
-        def by_row(path: Path) -> Column:
-            column = columns.at(path)
-            if plain:
-                return column
-            if EACH in path:
-                return column if kept is None else list(compress(column, kept))
-            return list(map(column.__getitem__, owners.tolist()))
+        def by_row(path: Path, found: list[Column]) -> list[Column]:
+            if one_each or (EACH in path and kept is None):
+                return found
+            if EACH in path and kept is not None:
+                return [list(compress(column, kept)) for column in found]
+            return [list(map(column.__getitem__, owners.tolist())) for column in found]
 
-        features = [
-            held[name]
-            if not paths
-            else by_row(paths[0])
-            if len(paths) == 1
-            else first_present(*map(by_row, paths))
-            for name, paths in self.paths.items()
-        ]
-        return Rows(owners, features, None if self._time is None else by_row(self._time), faults)
+        for parent, (names, keys) in self._siblings.items():
+            found = dict(zip(names, by_row(parent, columns.members(parent, keys)), strict=True))
+            for name in found.keys() & held.keys():
+                found[name] = first_present(held[name], found[name])
+            held |= found
+        for name, path in self._indexed.items():
+            [held[name]] = by_row(path, [columns.at(path)])
+        times = None if self._time is None else by_row(self._time, [columns.at(self._time)])[0]
+        return Rows(owners, list(map(held.__getitem__, self.paths)), times, faults)
 
     def _owners(self, columns: Columns, faults: Faults) -> Ints:
         lists = columns.at(self._rows[:-1])
@@ -109,7 +119,7 @@ class RowFinder:
 
     def _objects(self, columns: Columns, owners: Ints) -> list[bool] | None:
         holders = columns.at(self._holder)
-        kinds = set(map(type, holders))
+        kinds = columns.kinds(self._holder)
         sound = {kind for kind in kinds if is_object(kind) or (kind is list and not self._held)}
         if sound == kinds:
             return None
