@@ -80,13 +80,16 @@ class Evidence:
         if not (broken := rise > limit).any():
             return None
         suspects = np.unique(pairs.ends[:, broken])
-        culprit = int(suspects[self.importance()[suspects].argmax()])
+        culprit = int(suspects[self._blame()[suspects].argmax()])
         worst = (rise * (broken & (pairs.ends == culprit).any(axis=0))).argmax()
         return culprit, int(pairs.ends[:, worst].sum() - culprit)
 
     def _blame(self) -> Floats:
-        ends = self._encoding.pairs.ends
-        return np.bincount(ends.ravel(), np.tile(self._rise().clip(0), 2), self._encoding.features)
+        """By feature: the share of rows in which it seems mixed up, over all of its pairs."""
+        pairs, features = self._encoding.pairs, self._encoding.features
+        rise = np.bincount(pairs.ends.ravel(), np.tile(self._rise().clip(0), 2), features)
+        gap = np.bincount(pairs.ends.ravel(), np.tile(pairs.gaps, 2), features)
+        return np.asarray(rise / (gap + 0.01))
 
     def _rise(self) -> Floats:
         return self._mean([round_.rise for round_ in self._rounds])

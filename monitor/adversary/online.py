@@ -105,7 +105,7 @@ class Adversary:
     def _ordinary_auc(self, span_ms: int | None) -> float:
         if (ordinary := self._norms.ordinary(span_ms, lagged=True)) is None:
             return 0.5
-        return float(ndtr(np.sqrt(_MARGIN * ordinary.divergence[self._watched].sum() / 2)))
+        return float(ndtr(np.sqrt(_MARGIN * ordinary.divergence.recurring[self._watched].sum() / 2)))
 
     def _hours(self, panes: list[_Pane]) -> Floats | None:
         history = usable_history(self._baseline)

@@ -1,6 +1,6 @@
 """What training looked like at the same hours of the day, on weekdays or at weekends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -67,11 +67,14 @@ class Profile:
     @classmethod
     def of(cls, schema: Schema, history: History, counts: Floats) -> "Profile":
         """From slots by cells."""
-        at_hour = hours_of(history, history.starts_ms) == np.arange(HOURS)[:, None]
         weeks, rest_ms = divmod(period_ms(history), WEEK_MS)
         first_ms = history.starts_ms[:1]
         slots = weeks * coverage(history, first_ms, WEEK_MS) + coverage(history, first_ms, rest_ms)
-        return cls(schema, at_hour.astype(np.float32) @ counts, slots[0].clip(1))
+        return cls(schema, _by_hour(history, history.starts_ms, counts), slots[0].clip(1))
+
+    def without(self, history: History, starts_ms: Ints, counts: Floats) -> "Profile":
+        """Less some of its slots."""
+        return replace(self, counts=(self.counts - _by_hour(history, starts_ms, counts)).clip(0))
 
     def expected(self, covered: Floats) -> Floats:
         """Spans by cells, as counts that add up to the number of rows behind them.
@@ -92,6 +95,11 @@ class Profile:
         # Kish's effective size: hours that weigh unequally are worth fewer rows.
         scale = (weights @ rows) / np.maximum(weights**2 @ rows, 1e-300)
         return np.asarray(weights @ self.counts * scale)
+
+
+def _by_hour(history: History, starts_ms: Ints, counts: Floats) -> Floats:
+    at_hour = hours_of(history, starts_ms) == np.arange(HOURS)[:, None]
+    return np.asarray(at_hour.astype(np.float32) @ counts)
 
 
 @lru_cache(maxsize=4096)

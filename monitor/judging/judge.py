@@ -55,8 +55,8 @@ class Judge:
         self, window: Window, counts: Ints, norms: Norms, watched: Ints, streams: int
     ) -> tuple[FeatureScore, ...]:
         live = counts.astype(np.float64)
-        samples = Samples(self._schema, live, norms.expected(live, window.start_ms, window.end_ms))
         limits = limits_of(self._schema, self._rules, norms.ordinary(window.size_ms))
+        samples = Samples(self._schema, live, norms.expected(live, window, limits.thresholds))
         verdicts = decide(samples, limits, self._rules, FALSE_ALARMS / streams / len(watched))
         return feature_scores(samples, verdicts, watched, window.filling)
 

@@ -14,7 +14,10 @@ from monitor.judging.window import Rules
 # Later months differ from training more than training differs from itself.
 DIVERGENCE_MARGIN = 2.0
 FLOOD_MARGIN = 1.5
-LEAST_FLOOD = 0.1
+SHIFT_MARGIN = 2.0
+LEAST_SHIFT = 0.1
+LEAST_FLOOD = 0.2
+LEAST_BROKEN_FLOOD = 0.1  # of missing or invalid values
 LEAST_NOVEL_FLOOD = 0.03  # of values that training never had
 
 
@@ -22,6 +25,7 @@ LEAST_NOVEL_FLOOD = 0.03  # of values that training never had
 class Limits:
     base: Floats  # by feature: the user's threshold
     allowance: Floats  # by feature: the divergence that is ordinary, with its margin
+    shift: Floats  # by feature
     flood: Floats  # by cell
 
     @property
@@ -32,13 +36,19 @@ class Limits:
 def limits_of(schema: Schema, rules: Rules, ordinary: Ordinary | None) -> Limits:
     base = np.array([rules.thresholds.get(name, rules.threshold) for name in schema.names], float)
     flood = np.full(schema.cell_starts[-1], LEAST_FLOOD)
+    flood[broken_cells(schema)] = LEAST_BROKEN_FLOOD
     flood[novel_cells(schema)] = LEAST_NOVEL_FLOOD
-    allowance = np.zeros(len(base))
+    allowance, shift = np.zeros(len(base)), np.full(len(base), LEAST_SHIFT)
     if ordinary:
         free = np.array([name not in rules.thresholds for name in schema.names])
-        allowance = DIVERGENCE_MARGIN * ordinary.divergence * free
-        flood = np.maximum(flood, FLOOD_MARGIN * ordinary.flood)
-    return Limits(base, allowance, flood)
+        allowance = DIVERGENCE_MARGIN * ordinary.divergence.recurring * free
+        shift = np.maximum(shift, SHIFT_MARGIN * ordinary.shift.recurring)
+        # What happened only once may raise a limit too, but never far enough to hide a fault.
+        once = np.minimum(FLOOD_MARGIN * ordinary.flood.worst, LEAST_FLOOD)
+        usual = FLOOD_MARGIN * ordinary.flood.recurring
+        usual[broken_cells(schema)] = ordinary.flood.frequent[broken_cells(schema)] * FLOOD_MARGIN
+        flood = np.max([flood, once, usual], axis=0)
+    return Limits(base, allowance, shift, flood)
 
 
 def broken_cells(schema: Schema) -> Ints:

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import chdtri
 
 from monitor.arrays import Floats
-from monitor.features.schema import Schema
+from monitor.features.schema import INVALID, MISSING, Schema
 
+_DEVIATIONS = 2.0  # of noise, taken off a flood or a shift
 _TINY = 1e-30  # stands in for a zero that would be divided by, or have its logarithm taken
 
 
@@ -65,20 +66,37 @@ class Samples:
         g = self._deviance(self.live, self.training) + self._deviance(*rest)
         return np.asarray(g > chdtri(1, chance))
 
-    def flood_beyond_noise(self, deviations: float) -> Floats:
+    def flood(self) -> Floats:
         """The share of all rows that would have to be overwritten to fill each cell as it is."""
         expected = self.training / self.training_rows
         pooled = (self.live + self.training) / (self.live_rows + self.training_rows)
         rise = (self.live / self.live_rows - expected).clip(0)
         variance = pooled * (1 - pooled) / self.effective_rows
-        beyond = np.sqrt((rise**2 - deviations**2 * variance).clip(0))
-        return np.asarray(beyond / np.maximum(1 - expected, 0.01))
+        return _beyond_noise(rise, variance) / np.maximum(1 - expected, 0.01)
+
+    def shift(self) -> Floats:
+        """How far each numeric feature's mean rank in training has moved: from 0 to 0.5."""
+        starts, numeric = self.schema.cell_starts, len(self.schema.numeric)
+        ordered = np.arange(starts[-1]) < starts[numeric]
+        ordered[starts[:-1] + MISSING] = ordered[starts[:-1] + INVALID] = False
+        live, training = self.live * ordered, self.training * ordered
+        live_rows = np.add.reduceat(live, starts[:-1], axis=-1) + _TINY
+        training_rows = np.add.reduceat(training, starts[:-1], axis=-1) + _TINY
+        # Ranks run on from one feature to the next, which moves both means alike.
+        shares = training / np.repeat(training_rows, np.diff(starts), axis=-1)
+        change = live / np.repeat(live_rows, np.diff(starts), axis=-1) - shares
+        moved = np.add.reduceat(change * (shares.cumsum(axis=-1) - shares / 2), starts[:-1], -1)
+        return _beyond_noise(moved, (1 / live_rows + 1 / training_rows) / 12)
 
     def _deviance(self, live: Floats, training: Floats) -> Floats:
         pooled = (live + training) / (self.live_rows + self.training_rows) + _TINY
         of_live = live * np.log(live / self.live_rows / pooled + _TINY)
         of_training = training * np.log(training / self.training_rows / pooled + _TINY)
         return np.asarray(2 * (of_live + of_training))
+
+
+def _beyond_noise(measure: Floats, variance: Floats) -> Floats:
+    return np.sqrt((measure**2 - _DEVIATIONS**2 * variance).clip(0))
 
 
 def rows_of(schema: Schema, counts: Floats) -> Floats:

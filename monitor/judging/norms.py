@@ -10,9 +10,9 @@ from monitor.durations import HOUR_MS
 from monitor.judging.hours import LEAST_PERIOD_MS, WEEK_MS, Profile, coverage, period_ms
 from monitor.judging.noise import Samples, rows_of
 from monitor.judging.ordinary import Ordinary, learn_ordinary, nearest_size_ms
+from monitor.judging.window import Window
 
-_CLOCK_SHIFTS_MS = np.array([0, -HOUR_MS, HOUR_MS])
-_CLEARLY_CLOSER = 0.7
+_CLEARLY_CLOSER = 0.5  # in thresholds, added up over the features
 
 
 def usable_history(baseline: Baseline) -> History | None:
@@ -29,19 +29,20 @@ class Norms:
         self._overall = baseline.counts[self._segments].sum(axis=0)
         self._ordinary: dict[tuple[int, bool], Ordinary | None] = {}
 
-    def expected(self, live: Floats, start_ms: int | None, end_ms: int | None) -> Floats:
+    def expected(self, live: Floats, window: Window, thresholds: Floats) -> Floats:
         """The training cell counts that a window is compared with."""
-        if not self._history or start_ms is None or end_ms is None or end_ms - start_ms >= WEEK_MS:
+        history, start_ms, size_ms = self._history, window.start_ms, window.size_ms
+        if not history or start_ms is None or size_ms is None or size_ms >= WEEK_MS:
             return self._overall
-        covered = coverage(self._history, start_ms + _CLOCK_SHIFTS_MS, end_ms - start_ms)
+        # Summer time moves the users' day against a baseline that was given no time zone.
+        shifts_ms = np.array([0, -HOUR_MS, HOUR_MS] if history.timezone == "UTC" else [0])
+        covered = coverage(history, start_ms + shifts_ms, size_ms)
         candidates = self._profile.expected(covered)
         if rows_of(self._schema, candidates[0]) < 1:
             return self._overall
-        # Summer time moves users' hours against a baseline that was given no time zone.
         samples = Samples(self._schema, live[None], candidates)
-        distances = samples.divergence_beyond_noise(0.5).clip(0).sum(axis=1)
-        shifted = distances.min() < _CLEARLY_CLOSER * distances[0] - 0.05
-        return np.asarray(candidates[distances.argmin() if shifted else 0])
+        distances = samples.divergence_beyond_noise(0.5).clip(0) @ (1 / thresholds.clip(0.01))
+        return np.asarray(candidates[np.argmin(distances + _CLEARLY_CLOSER * (shifts_ms != 0))])
 
     def ordinary(self, size_ms: int | None, lagged: bool = False) -> Ordinary | None:
         """None where there is nothing to calibrate windows of this size on."""

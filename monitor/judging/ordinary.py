@@ -5,7 +5,8 @@ gives its worst window, and the worst few stretches are set aside: a weekly patt
 one storm does not. Sampling noise is taken out first, so a thin sample does not look volatile.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,9 +21,10 @@ LEAST_STRETCHES = 6
 _MOST_STRETCHES = 26
 _MOST_WINDOWS = 84  # tried in one stretch
 _SET_ASIDE = 0.2  # of the stretches, and at least two, as a storm may straddle a border
+_FREQUENT = 0.9  # the quantile over all windows
 _ENOUGH_ROWS = 100  # in a typical window; thinner ones are widened
+_QUIET = 0.3  # of a typical window's rows; the few rows of quieter windows set no limits
 _CHANCE = 0.02
-_DEVIATIONS = 2.0
 _SIZES_MS = [
     *(minutes * MINUTE_MS for minutes in (1, 5, 15, 30)),
     *(hours * HOUR_MS for hours in (1, 2, 3, 6, 12)),
@@ -31,10 +33,28 @@ _SIZES_MS = [
 
 
 @dataclass(frozen=True, eq=False)
+class Range:
+    """How high some measures went in training."""
+
+    frequent: Floats  # reached by one window in ten, and recurring
+    recurring: Floats
+    worst: Floats
+
+    @classmethod
+    def of(cls, stretches: list[Floats]) -> "Range":
+        """From each stretch's windows by measures."""
+        worst = np.sort([windows.max(axis=0) for windows in stretches], axis=0)
+        recurring = worst[-1 - max(2, int(_SET_ASIDE * len(worst)))]
+        frequent = np.quantile(np.concatenate(stretches), _FREQUENT, axis=0)
+        return cls(np.minimum(frequent, recurring), recurring, worst[-1].copy())
+
+
+@dataclass(frozen=True, eq=False)
 class Ordinary:
     size_ms: int  # of the training windows that it was learned from
-    divergence: Floats  # by feature, on the scale of the PSI
-    flood: Floats  # by cell
+    divergence: Range  # by feature
+    shift: Range  # by feature
+    flood: Range  # by cell
 
 
 def nearest_size_ms(size_ms: int) -> int:
@@ -50,55 +70,56 @@ def learn_ordinary(
     Lagged windows are compared with the hours after their own, which adds how far the traffic
     moves with the clock.
     """
-    period = period_ms(history)
     size_ms = _widened(history, rows_of(schema, counts)[:, 0], max(asked_ms, history.slot_ms))
-    if period < max(LEAST_PERIOD_MS, LEAST_STRETCHES * size_ms):
+    if period_ms(history) < max(LEAST_PERIOD_MS, LEAST_STRETCHES * size_ms):
         return None
     # Where nothing is known of what happens within an hour, allow for as much as across one.
     lag_ms = grain_ms(history) * (lagged or asked_ms < min(size_ms, grain_ms(history)))
+    measures = [
+        (own.divergence_beyond_noise(_CHANCE).clip(0), own.shift(), own.flood().astype(np.float32))
+        for own in _stretches(schema, history, counts, size_ms, lag_ms)
+    ]
+    if len(measures) < LEAST_STRETCHES:
+        return None
+    return Ordinary(size_ms, *(Range.of(list(measure)) for measure in zip(*measures, strict=True)))
+
+
+def _stretches(
+    schema: Schema, history: History, counts: Floats, size_ms: int, lag_ms: int
+) -> Iterator[Samples]:
+    """Each stretch's windows, against the same hours of the other stretches."""
+    period = period_ms(history)
     stretch_ms = max(size_ms, period // _MOST_STRETCHES, min(WEEK_MS, period // LEAST_STRETCHES))
     stretch_of = (history.starts_ms - history.starts_ms[0]) * (period // stretch_ms) // period
     whole = Profile.of(schema, history, counts)
-    divergences, floods = [], []
     for stretch in np.unique(stretch_of):
-        inside = stretch_of == stretch
-        starts_ms, live = _windows(
-            history.starts_ms[inside], counts[inside], history.slot_ms, size_ms
-        )
-        own = Profile.of(
-            schema, replace(history, starts_ms=history.starts_ms[inside]), counts[inside]
-        )
-        rest = Profile(schema, (whole.counts - own.counts).clip(0), whole.slots)
-        samples = Samples(
-            schema, live, rest.expected(coverage(history, starts_ms + lag_ms, size_ms))
-        )
-        divergences.append(samples.divergence_beyond_noise(_CHANCE).max(axis=0).clip(0))
-        floods.append(samples.flood_beyond_noise(_DEVIATIONS).max(axis=0))
-    if len(floods) < LEAST_STRETCHES:
-        return None
-    return Ordinary(size_ms, _recurring(divergences), _recurring(floods))
+        slots_ms, own = history.starts_ms[stretch_of == stretch], counts[stretch_of == stretch]
+        starts_ms = _window_starts(slots_ms, history.slot_ms, size_ms)
+        holds = (slots_ms >= starts_ms[:, None]) & (slots_ms < starts_ms[:, None] + size_ms)
+        rows = holds @ rows_of(schema, own)[:, 0]
+        busy = rows >= _QUIET * _typical(rows)
+        covered = coverage(history, starts_ms[busy] + lag_ms, size_ms)
+        expected = whole.without(history, slots_ms, own).expected(covered)
+        yield Samples(schema, (holds[busy].astype(np.float32) @ own).astype(float), expected)
 
 
-def _widened(history: History, rows: Floats, size_ms: int) -> int:
+def _window_starts(slots_ms: Ints, slot_ms: int, size_ms: int) -> Ints:
+    """Of overlapping windows that fit within these slots."""
+    step_ms = max(size_ms // 4, (slots_ms[-1] - slots_ms[0]) // _MOST_WINDOWS)
+    fitting = slots_ms[slots_ms <= max(slots_ms[0], slots_ms[-1] + slot_ms - size_ms)]
+    return np.asarray(fitting[np.unique((fitting - fitting[0]) // step_ms, return_index=True)[1]])
+
+
+def _widened(history: History, rows: Floats, asked_ms: int) -> int:
     """The first size whose windows hold enough rows to show more than noise."""
     longest_ms = period_ms(history) // LEAST_STRETCHES
-    sizes_ms = [size_ms, *(size for size in _SIZES_MS if size_ms < size <= longest_ms)]
-    for size_ms in sizes_ms:
+    for size_ms in [asked_ms, *(size for size in _SIZES_MS if asked_ms < size <= longest_ms)]:
         held = np.bincount((history.starts_ms - history.starts_ms[0]) // size_ms, rows)
-        if held @ held >= _ENOUGH_ROWS * held.sum():  # the window of the average row
+        if _typical(held) >= _ENOUGH_ROWS:
             break
     return size_ms
 
 
-def _windows(starts_ms: Ints, counts: Floats, slot_ms: int, size_ms: int) -> tuple[Ints, Floats]:
-    """Overlapping windows within some slots: where they start, and their counts."""
-    span_ms = int(starts_ms[-1] - starts_ms[0])
-    step_ms = max(size_ms // 4, span_ms // _MOST_WINDOWS)
-    fitting = starts_ms[starts_ms <= max(starts_ms[0], starts_ms[-1] + slot_ms - size_ms)]
-    chosen = fitting[np.unique((fitting - fitting[0]) // step_ms, return_index=True)[1], None]
-    holds = (starts_ms >= chosen) & (starts_ms < chosen + size_ms)
-    return chosen[:, 0], (holds.astype(np.float32) @ counts).astype(np.float64)
-
-
-def _recurring(worst: list[Floats]) -> Floats:
-    return np.asarray(np.sort(worst, axis=0)[-1 - max(2, int(_SET_ASIDE * len(worst)))])
+def _typical(rows: Floats) -> float:
+    """How many rows share a window with the average row."""
+    return float(rows @ rows / rows.sum())

@@ -10,7 +10,6 @@ from monitor.judging.noise import Samples
 from monitor.judging.window import Rules
 from monitor.psi import psi_terms
 
-_DEVIATIONS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +32,17 @@ def decide(samples: Samples, limits: Limits, rules: Rules, chance: float) -> Ver
     psi = samples.by_feature(terms)
 
     # Half of the chance goes to the test of the whole feature, and half to its cells.
-    drifted = samples.divergence_beyond_noise(chance / 2) > limits.allowance
-    flood = samples.flood_beyond_noise(_DEVIATIONS)
+    divergence = samples.divergence_beyond_noise(chance / 2)
+    shifted = (divergence > 0) & (samples.shift() >= limits.shift)
+    flood = samples.flood()
     cell_chance = chance / 2 * len(psi) / len(flood)
     flooded = flood * ((flood >= limits.flood) & samples.cell_differs(cell_chance))
-    any_flooded = np.maximum.reduceat(flooded, schema.cell_starts[:-1]) > 0
+    unusual = shifted | (np.maximum.reduceat(flooded, schema.cell_starts[:-1]) > 0)
 
-    # Calibration excuses ordinary drift, and a flooded cell shows that this is not ordinary.
-    threshold = np.where(any_flooded, limits.base, limits.thresholds)
+    # Calibration excuses ordinary drift, and a flood or a shift shows that this is not ordinary.
+    threshold = np.where(unusual, limits.base, limits.thresholds)
     broken = flooded[broken_cells(schema)].any(axis=1)
-    skewed = broken | ((psi >= threshold) & (drifted | any_flooded))
+    skewed = broken | ((psi >= threshold) & (unusual | (divergence > limits.allowance)))
     return Verdicts(terms, psi, threshold, limits, flooded, skewed)
 
 
