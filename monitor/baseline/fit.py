@@ -18,6 +18,7 @@ from monitor.baseline.selection import Selection, Wishes
 from monitor.baseline.slots import Slots, period_of, plan_slots
 from monitor.baseline.survey import Survey, survey
 from monitor.baseline.totals import count_rows
+from monitor.durations import format_instant
 from monitor.errors import InputError
 from monitor.features.coder import Coder
 from monitor.features.schema import Schema, Segments
@@ -44,7 +45,12 @@ def fit(data: Source, options: FitOptions) -> Baseline:
     timing = None
     if chosen.time_column and sample_ms is not None:
         cells = int(np.prod(schema.counts_shape))
-        timing = chosen.time_column, plan_slots(period_ms, surveyed.rows, cells)
+        timing = chosen.time_column, (slots := plan_slots(period_ms, surveyed.rows, cells))
+        if period_ms[0] < slots.starts_ms[0]:
+            chosen.notes.append(
+                f"Rows before {format_instant(int(slots.starts_ms[0]))[:10]} are counted, but not "
+                "by time, to keep the baseline small."
+            )
     counts = count_rows(table, surveyed, schema, left_one_out, timing, options)
     codes = Coder(left_one_out).codes(batch_of(surveyed.sample, left_one_out))
     return Baseline(

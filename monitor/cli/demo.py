@@ -44,7 +44,7 @@ def demo(
     from monitor.config.scalars import parse_topic
     from monitor.config.written import WrittenKafka
     from monitor.daemon.memory_kafka import MemoryKafka
-    from monitor.demo import flights, producer, show
+    from monitor.demo import flights, producer
     from monitor.export.listen import parse_listen
     from monitor.kafka.connect import connect
 
@@ -65,7 +65,9 @@ def demo(
         if produce:
             with closing(client):
                 producer.produce(flights.load_flights(), client, topic, produce, phase_s)
+        from monitor.demo.show import show  # the producer has no use for River
+
         try:
-            show.show(client, topic, address)
+            show(client, topic, address)
         except Unavailable as failure:
             raise InputError(f"{failure}. Without --bootstrap the demo needs no broker") from None

@@ -20,9 +20,7 @@ from monitor.events.mapping import EventMapping
 from monitor.export.status import ModelStatus
 from monitor.kafka.client import Client, Outgoing
 
-WINDOW = TimeWindow("24h", DAY_MS, 6 * HOUR_MS)
-_STEP = timedelta(milliseconds=WINDOW.step_ms)
-_CLOSING = timedelta(seconds=30)  # a pane closes a little after its end
+WINDOW = TimeWindow("24h", DAY_MS, 4 * HOUR_MS)  # so one ends at midnight in New York, in summer
 
 
 @dataclass(frozen=True)
@@ -54,21 +52,18 @@ class Player:
 
     def days(self) -> Iterator[Day]:
         self.daemon.catch_up()
-        start = self._now
-        for act in ACTS:
-            for _ in range(act.days):
-                date = start
-                while start < date + timedelta(days=1):
-                    self._play(act.serve(between(self._flights, start, start + _STEP)), start)
-                    start += _STEP
-                yield Day(act, date, self.daemon.status().models[0])
+        midnight = self._now
+        for act in (act for act in ACTS for _ in range(act.days)):
+            date, midnight = midnight, midnight + timedelta(days=1)
+            flights = act.serve(between(self._flights, date, midnight))
+            self._client.send(self._topic, map(Outgoing, as_json(flights)))
+            self._run_until(midnight)
+            # The topic lies idle in the night, so the event clock moves on and closes the day.
+            self._run_until(midnight + timedelta(milliseconds=WINDOW.step_ms))
+            yield Day(act, date, self.daemon.status().models[0])
 
-    def _play(self, flights: pa.Table, start: datetime) -> None:
-        self._client.send(self._topic, map(Outgoing, as_json(flights)))
-        self._now = start + _STEP
-        self.daemon.catch_up()
-        # The topic now lies idle, so the event clock moves on by itself and closes the pane.
-        self._now += _CLOSING
+    def _run_until(self, time: datetime) -> None:
+        self._now = time
         self.daemon.catch_up()
 
     def _clock_ms(self) -> int:

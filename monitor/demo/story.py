@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from monitor.demo.flights import TIMEZONE
 
 KM_PER_MILE = 1.609344
 
@@ -37,17 +40,23 @@ class Act:
 
 ORDINARY = Act("Ordinary traffic, with its weekends and its weather.", 9, _unchanged)
 KILOMETRES = Act("A deploy sends distance in kilometres, not miles.", 4, _in_kilometres)
-MENDED = Act("The deploy is rolled back.", 7, _unchanged)
+MENDED = Act(
+    "It is rolled back. The classifier takes a few thousand flights to forget.", 6, _unchanged
+)
 BAD_JOIN = Act(
     "A bad join gives each flight another's air_time. No histogram changes.", 5, _badly_joined
 )
 ACTS = (ORDINARY, KILOMETRES, MENDED, BAD_JOIN)
 
-TRAINING = datetime(2013, 1, 1, tzinfo=UTC), datetime(2013, 4, 1, tzinfo=UTC)
+_NEW_YORK = ZoneInfo(TIMEZONE)
+TRAINING = datetime(2013, 1, 1, tzinfo=_NEW_YORK), datetime(2013, 4, 1, tzinfo=_NEW_YORK)
 
 
 def between(flights: pa.Table, start: datetime, end: datetime) -> pa.Table:
-    return flights.filter((pc.field("timestamp") >= start) & (pc.field("timestamp") < end))
+    """Of flights in the order of time."""
+    times_ms = flights["timestamp"].cast(pa.int64()).to_numpy()
+    first, last = times_ms.searchsorted([1000 * start.timestamp(), 1000 * end.timestamp()])
+    return flights[first:last]
 
 
 def shuffled(flights: pa.Table, seed: int) -> pa.Table:

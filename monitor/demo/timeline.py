@@ -8,11 +8,11 @@ from rich.text import Text
 
 from monitor.baseline.model import Baseline
 from monitor.demo.player import Day
-from monitor.export.diagnosis import diagnose_rows, findings
+from monitor.export.diagnosis import findings
 from monitor.export.results import verdict
 
 _GAUGE_WIDTH = 8
-_HEADER = f"  {'day (UTC)':<10}  flights  {'PSI nearest its limit':<30}  {'classifier AUC':<14}"
+_HEADER = f"  {'day':<10}  flights  {'PSI nearest its limit':<30}  {'classifier AUC':<14}"
 
 
 def print_timeline(console: Console, baseline: Baseline, days: Iterable[Day]) -> None:
@@ -24,16 +24,15 @@ def print_timeline(console: Console, baseline: Baseline, days: Iterable[Day]) ->
         "A full gauge has reached its limit.",
         style="dim",
     )
+    flagged: list[str] = []
     for act, its_days in groupby(days, lambda day: day.act):
         console.print(f"\n{act.caption}", style="bold cyan")
         console.print(_HEADER.rstrip(), style="dim")
-        told = ""
         for day in its_days:
             console.print(_row(day), soft_wrap=True)
-            subject, finding = _finding(day)
-            if subject and subject != told:
-                console.print(Text(f"    └ {finding}", "red"), soft_wrap=True)
-            told = subject or told
+            before, flagged = flagged, findings(day.status.windows[0], day.status.adversary)
+            if flagged and not before:
+                console.print(Text(f"    └ {flagged[0]}", "bold red"), soft_wrap=True)
 
 
 def _row(day: Day) -> Text:
@@ -60,14 +59,3 @@ def _gauge(score: float, share: float, skewed: bool) -> Text:
         ("·" * (_GAUGE_WIDTH - full), "dim"),
         (f" {score:>5.2f}", "red" if skewed else ""),
     )
-
-
-def _finding(day: Day) -> tuple[str, str]:
-    """What is flagged, and how the status page words it."""
-    window, adversary = day.status.windows[0], day.status.adversary
-    if skewed := [feature.name for feature in window.features if feature.skewed]:
-        return " ".join(skewed), findings(window, adversary)[0]
-    if adversary and adversary.skewed:
-        finding = diagnose_rows(window, adversary)
-        return finding, finding
-    return "", ""
