@@ -7,7 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from monitor.tables.options import ReadOptions
+from monitor.tables.options import ReadOptions, comma_list
+
+__all__ = ["comma_list", "reads_files"]
 
 
 def _option(metavar: str, help_: str) -> Any:
@@ -44,10 +46,6 @@ def _read_options(
         date_format=date_format,
         missing=None if missing is None else comma_list(missing),
     )
-
-
-def comma_list(text: str | None) -> tuple[str, ...]:
-    return tuple(item.strip() for item in (text or "").split(",") if item.strip())
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

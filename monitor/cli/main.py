@@ -5,6 +5,7 @@ import sys
 import typer
 
 from monitor.cli.baseline import baseline
+from monitor.cli.compare import compare
 from monitor.cli.demo import demo
 from monitor.cli.inspect import inspect
 from monitor.cli.replay import replay
@@ -22,6 +23,7 @@ app.command()(baseline)
 app.command()(inspect)
 app.command()(run)
 app.command()(replay)
+app.command()(compare)
 
 
 def main() -> None:

@@ -48,6 +48,8 @@ class Context:
 
 def meaning_of(name: str, survey: Survey, context: Context) -> Meaning:
     options = context.options
+    if name in options.verbatim:
+        return _as_text(survey.shapes, context)
     markers = {s for s in survey.shapes if context.by_hand and spellings.is_marker(s)}
     values = {shape: seen for shape, seen in survey.shapes.items() if shape not in markers}
     meaning = None

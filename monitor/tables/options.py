@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from monitor.errors import InputError
 
 
+def comma_list(text: str | None) -> tuple[str, ...]:
+    return tuple(item.strip() for item in (text or "").split(",") if item.strip())
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """None means that the file decides. Parquet and data frames need none of these."""
@@ -18,6 +22,7 @@ class ReadOptions:
     missing: tuple[str, ...] | None = None  # what means "no value" among text, besides nothing
     numeric: frozenset[str] = frozenset()  # words in these columns are invalid numbers
     categorical: frozenset[str] = frozenset()  # words in these columns are kept
+    verbatim: frozenset[str] = frozenset()  # these stay text, whatever they look like
 
     def __post_init__(self) -> None:
         try:

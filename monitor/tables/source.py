@@ -72,6 +72,7 @@ def _typed(part: Part, options: ReadOptions) -> Table:
         pa.schema([(f.name, meanings.get(f.name, f).type) for f in part.schema]),
         rows,
         read,
+        inferred=part.untyped,
         doubts={name: meaning.doubt for name, meaning in meanings.items() if meaning.doubt},
         notes={name: meaning.note for name, meaning in meanings.items() if meaning.note},
     )

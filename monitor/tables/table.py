@@ -22,6 +22,7 @@ class Table:
     schema: pa.Schema
     rows: int
     read: Callable[[Sequence[str]], Iterator[pa.RecordBatch]]
+    inferred: frozenset[str] = frozenset()  # the columns whose type their source does not declare
     # By column. Both are kept until the column is read, so one that is left out troubles nobody.
     doubts: dict[str, str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
@@ -31,9 +32,7 @@ class Table:
     ) -> Iterator[pa.RecordBatch]:
         """These columns in this order, in the table's row order. No batch is empty."""
         names = list(dict.fromkeys(self.schema.names if columns is None else columns))
-        self.require(names)
-        if doubts := [f"column {n!r} {self.doubts[n]}" for n in names if n in self.doubts]:
-            raise InputError(f"{self.name}: " + "\n".join(doubts))
+        self.check(names)
         for name in names:
             if note := self.notes.pop(name, None):
                 log.warning("%s: column %r %s", self.name, name, note)
@@ -43,6 +42,12 @@ class Table:
                 if batch.num_rows:
                     yield batch
                 bar.advance(task, batch.num_rows)
+
+    def check(self, columns: Collection[str]) -> None:
+        """Refuse columns that are absent or cannot be read without a guess."""
+        self.require(columns)
+        if doubts := [f"column {n!r} {self.doubts[n]}" for n in columns if n in self.doubts]:
+            raise InputError(f"{self.name}: " + "\n".join(doubts[:10]))
 
     def require(self, columns: Collection[str], advice: str = "") -> None:
         present = set(self.schema.names)

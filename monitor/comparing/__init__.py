@@ -1,0 +1,1 @@
+"""Two whole tables to one verdict: same, different or inconclusive."""

@@ -1,0 +1,53 @@
+"""Splitting both samples into folds without parting a row from its twin.
+
+A tree that learns a row as A's and is then tested on its twin as B's does worse than chance.
+"""
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats, Ints, Keys
+from monitor.baseline.sampling import mix
+from monitor.comparing.hashes import number_bits
+
+COMMON_SHARE = 0.01
+COMMON_COPIES = 10
+
+
+def units_of(values: Floats, in_b: Bools) -> Ints:
+    """Number the rows, from 0 and in no order, so that those which belong together agree."""
+    keys = _twin_keys(values, in_b)
+    _, pattern, copies = np.unique(keys, return_inverse=True, return_counts=True)
+    of_b = np.bincount(pattern, in_b)
+    of_a = copies - of_b
+    # Where a few patterns make up the table, how often each occurs is all there is to learn.
+    frequent = (copies >= max(COMMON_COPIES, COMMON_SHARE * len(keys))) & (of_a != of_b)
+    frequent |= (np.minimum(of_a, of_b) >= COMMON_COPIES) & (of_a != of_b)
+    own = mix(np.arange(1, len(keys) + 1, dtype=np.uint64))
+    return np.unique(np.where(frequent[pattern], own, keys), return_inverse=True)[1]
+
+
+def _twin_keys(values: Floats, in_b: Bools) -> Keys:
+    """Twins may differ by rounding, in any one column, or in all the columns that changed."""
+    with np.errstate(over="ignore"):
+        rounded = values.T.astype(np.float32)
+    salts = mix(np.arange(1, len(rounded) + 1, dtype=np.uint64))
+    columns = [mix(number_bits(c.astype(float)) + s) for c, s in zip(rounded, salts, strict=True)]
+    whole = np.sum(columns, axis=0)
+    unchanged = [column for column in columns if column[in_b].sum() == column[~in_b].sum()]
+    candidates = [np.sum(unchanged, axis=0)] if unchanged else []
+    candidates += [whole - column for column in columns]
+
+    best, (distinct, most) = whole, _distinct_and_twins(whole, in_b)
+    for keys in candidates:
+        apart, twins = _distinct_and_twins(keys, in_b)
+        if twins > most and apart >= 0.9 * distinct:  # it must still tell a side's rows apart
+            best, most = keys, twins
+    return np.asarray(best)
+
+
+def _distinct_and_twins(keys: Keys, in_b: Bools) -> tuple[int, int]:
+    a, b, both = (
+        1 + int(np.count_nonzero(np.diff(np.sort(some))))
+        for some in (keys[~in_b], keys[in_b], keys)
+    )
+    return a + b, a + b - both
