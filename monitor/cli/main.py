@@ -5,6 +5,7 @@ import sys
 import typer
 
 from monitor.cli.baseline import baseline
+from monitor.cli.check import check
 from monitor.cli.compare import compare
 from monitor.cli.demo import demo
 from monitor.cli.inspect import inspect
@@ -21,6 +22,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(baseline)
 app.command()(inspect)
+app.command()(check)
 app.command()(run)
 app.command()(replay)
 app.command()(compare)

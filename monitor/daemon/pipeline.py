@@ -48,7 +48,7 @@ class Pipeline:
             if isinstance(config.state, KafkaState)
             else Alone(client, config.group_id)
         )
-        self._notices = Notices()
+        self._notices = Notices(config.schema_registry)
         self._readers: dict[bool, Reader] = {}
         self._decoders: dict[tuple[str, ...], Decoder] = {}
         self._arrangement: Arrangement | None = None

@@ -31,7 +31,7 @@ class Record(msgspec.Struct, gc=False):
 class Row(msgspec.Struct, gc=False):
     """An object of a format that is parsed straight into columns."""
 
-    table: Any = None  # has `keys`, and `columns(keys, places)`
+    table: Any = None  # has `keys`, `column(key)` and `columns(keys, places)`
     place: int = -1  # the default stands for no object
 
 

@@ -121,7 +121,7 @@ class Table:
 
     def values(self) -> list[Any]:
         """Each payload as a row, or as the plain value that a well-known type stands for."""
-        name, column = self._type.name.removeprefix(".google.protobuf"), self._column
+        name, column = self._type.name.removeprefix(".google.protobuf"), self.column
         values: list[Any]
         if name in (".Timestamp", ".Duration"):
             values = [s + n / 1e9 for s, n in zip(column("seconds"), column("nanos"), strict=True)]
@@ -140,7 +140,7 @@ class Table:
 
     def columns(self, keys: Sequence[str], places: list[int]) -> list[Column]:
         """Place -1 is no row."""
-        columns = list(map(self._column, keys))
+        columns = list(map(self.column, keys))
         if places == list(range(len(self._payloads))):
             return columns
         if -1 in places:
@@ -153,7 +153,7 @@ class Table:
             for column in columns
         ]
 
-    def _column(self, key: str) -> Column:
+    def column(self, key: str) -> Column:
         if key not in self._columns:
             own = self._type.fields.get(key)
             self._columns[key] = self._read(own) if own else [ABSENT] * len(self._payloads)

@@ -1,0 +1,1 @@
+"""`skewd check`: a config against its baselines, and against real events."""

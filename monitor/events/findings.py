@@ -1,0 +1,178 @@
+"""First-day mistakes in a mapping, each as a sentence with its fix. None holds an event's value."""
+
+import json
+import math
+import re
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+from monitor.arrays import Floats
+from monitor.events import decoded, limits
+from monitor.events.mapping import EventMapping
+from monitor.events.numbers import connect_decimal
+from monitor.events.outline import Outline
+from monitor.events.paths import Path, format_path, parse_path
+from monitor.events.survey import Seen, Survey
+from monitor.events.times import times_of
+from monitor.features.schema import INVALID, MISSING, Schema
+
+_MOST_LISTED = 8
+_MANY_REJECTS = 0.1
+_BY_CHANCE = 0.001
+_YEAR_2000_MS = 946_684_800_000
+_REJECTS = {
+    decoded.MALFORMED: "they are neither JSON nor in a schema's format; check `topic`",
+    decoded.TOO_LARGE: (
+        f"a message may have {limits.MAX_BYTES // 2**20} MiB, "
+        f"and {limits.MAX_CONTAINERS:,} objects and lists"
+    ),
+    decoded.TOO_DEEP: f"a message may nest {limits.MAX_DEPTH} levels",
+    decoded.TOO_MANY_ROWS: f"a message may hold {limits.MAX_ROWS:,} rows",
+    decoded.WRONG_SHAPE: (
+        "the mapping's path leads to no object, or to rows that do not fit `columns`; "
+        "correct it, or pass over other kinds of message with `where` or `headers`"
+    ),
+    decoded.BAD_TIME: "`time` leads to no ISO 8601 time or epoch number",
+    decoded.UNKNOWN_SCHEMA: (
+        "they start with a schema's id; set `schema_registry` to the registry that has it"
+    ),
+}
+
+
+def findings(
+    seen: Survey, mapping: EventMapping, schema: Schema, counts: Floats, ignore: Collection[str]
+) -> list[str]:
+    """`counts` are the baseline's, which tell how often training lacked each feature."""
+    if not seen.let_in:
+        return [
+            f"None of {seen.messages:,} messages passes the filter: check `where` and `headers`."
+        ]
+    cells = counts.sum(axis=0)
+    rows = max(cells[: schema.cell_starts[1]].sum(), 1)
+    watched = [
+        (feature, cells[start + MISSING] / rows, cells[start + INVALID] / rows)
+        for feature, start in zip(seen.features, schema.cell_starts, strict=False)
+        if feature.name not in ignore
+    ]
+    outline = Outline(seen.documents)
+    lines = list(_rejects(seen, mapping, outline))
+    if not seen.documents or (not seen.rows and decoded.WRONG_SHAPE not in seen.rejected):
+        return lines
+    if not any(feature.found for feature in seen.features):
+        lost = [feature.name for feature, _, _ in watched]
+    else:
+        lost = [f.name for f, lack, _ in watched if not f.found and lack**seen.rows < _BY_CHANCE]
+    lines += _not_found(lost, seen, mapping, outline) if lost else []
+    broken = [f for f, _, invalid in watched if f.invalid > seen.rows * (0.5 + invalid)]
+    return [*lines, *_invalid(broken)]
+
+
+def _rejects(seen: Survey, mapping: EventMapping, outline: Outline) -> Iterator[str]:
+    for reason, count in seen.rejected.most_common():
+        if reason in _REJECTS and count >= _MANY_REJECTS * seen.let_in:
+            fix = _REJECTS[reason]
+            if reason == decoded.BAD_TIME and (path := _time_path(outline, mapping)):
+                fix += f"; try {_setting({'time': format_path(path)})}"
+            yield f"{count:,} of {seen.let_in:,} messages are rejected as {reason}: {fix}."
+
+
+def _time_path(outline: Outline, mapping: EventMapping) -> Path | None:
+    paths = [path for path in outline.leaves if path != parse_path(mapping.time or "")]
+    times_ms, _ = times_of([outline.values[path] for path in paths], ZoneInfo("UTC"))
+    recent = (times_ms > _YEAR_2000_MS) & (times_ms < 3 * _YEAR_2000_MS)
+    return paths[recent.argmax()] if recent.any() else None
+
+
+def _not_found(
+    lost: list[str], seen: Survey, mapping: EventMapping, outline: Outline
+) -> Iterator[str]:
+    names = {feature.name for feature in seen.features}
+    found = {feature.name for feature in seen.features if feature.found}
+    holders = outline.places_of(names)
+    best = max(holders, key=lambda holder: len(holders[holder]), default=())
+    placed = holders.get(best, {})
+    positional = mapping.columns != () or mapping.tensors is not None
+    moved = len(placed) > len(found) and (positional or best != parse_path(mapping.features))
+    if moved:
+        fix = f"write {_setting({'features': format_path(best)})}" if best else "leave `events` out"
+        where = f"under {format_path(best)}" if best else "at the top of the message"
+        yield f"{_subject(lost)} not found. The features are {where}: {fix}."
+        found = set(placed) | (found & mapping.fields.keys())
+    elif not found and (unnamed := outline.unnamed_values(names)):
+        fix = _setting({key: value for key, value in unnamed.items() if value})
+        if "" in unnamed.values():
+            fix += ", with `columns` naming every value of a row, in order"
+        yield f"No feature is found. The values are in lists: write {fix}."
+        return
+    taken = {path for own in holders.values() for name, path in own.items() if name in found}
+    lost = [name for name in lost if name not in found]
+    if near := outline.nearest(lost, taken):
+        fields = {name: format_path(path) for name, path in islice(near.items(), _MOST_LISTED)}
+        yield (
+            f"{_subject(list(near))} not found, but the events have the same or a like name: "
+            f"if that is what is meant, write {_setting({'fields': fields})}."
+        )
+    if not (lost := [name for name in lost if name not in near]):
+        return
+    if found or near:
+        yield (
+            f"{_subject(lost)} in the baseline but not found in any sampled event. For a label, or "
+            f"anything else that serving never has, make the baseline with --exclude "
+            f"{shlex.quote(','.join(lost[: 3 * _MOST_LISTED]))}; otherwise give its path in "
+            f"{'`columns` or ' if positional else ''}`fields`."
+        )
+    else:
+        held = _listed([format_path(path) for path in outline.leaves if path]) or "no fields"
+        yield (
+            f"No feature is found: the baseline has {_listed(lost)}, and the events have {held}. "
+            "Check `topic` and `baseline`, or give each feature's path in `fields`."
+        )
+
+
+def _invalid(features: Sequence[Seen]) -> Iterator[str]:
+    decimals = [f.name for f in features if f.unseen is None and _look_like_decimals(f)]
+    if decimals:
+        scales = _setting({"decimals": dict.fromkeys(decimals[:_MOST_LISTED], 2)})
+        yield (
+            f"{_subject(decimals)} in base64, as Kafka Connect writes decimals: write {scales}, "
+            "with each column's own digits after the point."
+        )
+    if numeric := [f.name for f in features if f.unseen is None and f.name not in decimals]:
+        yield (
+            f"{_subject(numeric)} numeric in the baseline, but mostly no number in the events: "
+            "correct the path, or make the baseline from values as serving has them."
+        )
+    if categorical := [feature.name for feature in features if feature.unseen is not None]:
+        yield (
+            f"{_subject(categorical)} mostly a list or an object in the events: "
+            "give the path of one value in `fields`."
+        )
+
+
+def _look_like_decimals(feature: Seen) -> bool:
+    texts = [value for value in feature.values if isinstance(value, str)]
+    numbers = [connect_decimal(text, 0) for text in texts]
+    decodable = all(isinstance(number, float) and math.isfinite(number) for number in numbers)
+    return decodable and any(not text.isalpha() or not text[1:].islower() for text in texts)
+
+
+def _subject(names: Sequence[str]) -> str:
+    return f"{_listed(names)} {'is' if len(names) == 1 else 'are'}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _setting(values: Mapping[str, object]) -> str:
+    return f"`events: {_yaml(values)}`"
+
+
+def _yaml(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(own)}" for key, own in value.items()) + "}"
+    plain = re.fullmatch(r"(?!(?:on|off|yes|no|true|false|null)$)[a-z_][\w.]*", str(value), re.I)
+    return str(value) if plain else json.dumps(value)
