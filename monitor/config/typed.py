@@ -90,6 +90,9 @@ class _Reader:
         return text
 
     def _mapping(self, node: Node, kind: Any, key: str) -> Any:
+        if node.tag == f"{_TAG}bool":
+            name = key.rpartition(".")[2]
+            raise InputError(f"write `{name}: {{}}` for its defaults, or leave it out")
         pairs = {} if _is_null(node) else self._pairs(node, key)
         prefix = f"{key}." if key else ""
         if get_origin(kind) is dict:

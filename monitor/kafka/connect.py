@@ -1,5 +1,6 @@
 """Settings to a client."""
 
+import re
 from importlib import import_module
 from importlib.util import find_spec
 from typing import cast
@@ -50,6 +51,8 @@ def connect(settings: KafkaSettings) -> Client:
             raise InputError(f"kafka.options: write {option} as {option.replace('_', '.')}")
         if option in _RESERVED:
             raise InputError(f"kafka.options: skewd sets {option} itself. Remove it")
+        if option.endswith("timeout.ms") and not re.fullmatch(r"[1-9][0-9]{2,8}", str(value)):
+            raise InputError(f"kafka.options: {option} must be 100 or more milliseconds")
         if not driver.accepts(option, value):
             raise InputError(
                 f"kafka.options: {name} has no option {option}, or does not take this value for "
