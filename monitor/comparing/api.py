@@ -1,16 +1,16 @@
 """`monitor.compare`."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from monitor.comparing.findings import findings_of
 from monitor.comparing.options import CompareOptions
-from monitor.comparing.report import Column, Comparison, Finding
-from monitor.comparing.scan import count_rows, scan
+from monitor.comparing.report import Column, Comparison, HeldOut
+from monitor.comparing.scan import Scan, count_rows, scan
 from monitor.comparing.scores import fit_bins, score
-from monitor.comparing.sides import Side, check_names, column_findings, open_sides
-from monitor.comparing.trees import held_out
+from monitor.comparing.sides import Side, check_names, open_sides
 from monitor.comparing.verdict import with_verdict
-from monitor.errors import InputError
 from monitor.features.schema import Schema
 from monitor.tables.source import Source
 
@@ -31,33 +31,30 @@ def compare_tables(a: Source, b: Source, options: CompareOptions) -> Comparison:
 
 
 def compare_sides(a: Side, b: Side, options: CompareOptions) -> Comparison:
+    """Arrow, NumPy and the trees let go of the interpreter, so a second thread halves the wait."""
     shared = sorted({*a.columns} & {*b.columns})
     too_few_rows = min(a.table.rows, b.table.rows) < options.min_rows
-    baseline, left_out = None, dict.fromkeys(shared, "too few rows")
-    if shared and not too_few_rows:
-        try:
+    baseline = scores = trees = None
+    with ThreadPoolExecutor(1) as background:
+        scans = [background.submit(scan, side.table, side.columns, shared) for side in (a, b)]
+        if shared and not too_few_rows:
             baseline = fit_bins(a.table, shared, options)
-            left_out = baseline.left_out
-        except InputError:  # it has only identifiers and times; a damaged file fails again below
-            if {*options.include, *options.numeric, *options.categorical} & {*shared}:
-                raise
-            left_out = dict.fromkeys(shared, "no feature")
-    left_out = left_out | dict.fromkeys({*a.columns} ^ {*b.columns}, "on one side only")
-    schema = baseline.schema if baseline else Schema((), ())
-    of_a, of_b = (scan(side.table, side.columns, shared, schema) for side in (a, b))
+        if baseline:
+            training = background.submit(_trees, scans, baseline.schema, options)
+            scores = score(baseline, a.table, b.table, options)
+            trees = training.result()
+    of_a, of_b = (each.result() for each in scans)
 
     rows = count_rows(of_a.hashes, of_b.hashes)
+    unscored = dict.fromkeys({*a.columns} ^ {*b.columns}, "on one side only")
+    reason = "too few rows" if too_few_rows else "no feature"
+    unscored = (baseline.left_out if baseline else dict.fromkeys(shared, reason)) | unscored
     columns = {
-        name: Column(of_a.profiles.get(name), of_b.profiles.get(name), left_out.get(name))
+        name: Column(of_a.profiles.get(name), of_b.profiles.get(name), unscored.get(name))
         for name in (*a.columns, *b.columns)
     }
-    findings = tuple(column_findings(a.table, b.table, columns, rows, options))
-    if options.exact and not rows.identical:
-        message = (
-            f"{rows.only_in_a:,} of A's rows are not in B, and {rows.only_in_b:,} of B's not in A"
-        )
-        findings += (Finding("rows", None, message),)
-    comparison = Comparison(
+    findings = tuple(findings_of(a.table, b.table, columns, rows, options))
+    undecided = Comparison(
         a.table.name,
         b.table.name,
         "inconclusive",
@@ -65,13 +62,18 @@ def compare_sides(a: Side, b: Side, options: CompareOptions) -> Comparison:
         rows,
         findings,
         columns,
-        too_few_rows=too_few_rows,
+        scores,
+        trees,
+        baseline.checksum if baseline else None,
+        too_few_rows,
     )
-    if baseline:
-        comparison = replace(
-            comparison,
-            scores=score(baseline, of_a.counts, of_b.counts, rows.b, options),
-            adversarial=held_out(of_a.sample, of_b.sample, schema, options.auc_threshold),
-            baseline=baseline.checksum,
-        )
-    return with_verdict(comparison, rows, options)
+    return with_verdict(undecided, rows, options)
+
+
+def _trees(
+    scans: Sequence[Future[Scan]], schema: Schema, options: CompareOptions
+) -> HeldOut | None:
+    from monitor.comparing.trees import held_out  # scikit-learn takes a second to load
+
+    of_a, of_b = (each.result() for each in scans)
+    return held_out(of_a.sample, of_b.sample, schema, options.auc_threshold)

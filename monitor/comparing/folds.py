@@ -15,24 +15,26 @@ COMMON_COPIES = 10
 
 def units_of(values: Floats, in_b: Bools) -> Ints:
     """Number the rows, from 0 and in no order, so that those which belong together agree."""
-    keys = _twin_keys(values, in_b)
+    salts = mix(np.arange(1, values.shape[1] + 1, dtype=np.uint64))
+    columns = [mix(number_bits(c) + salt) for c, salt in zip(values.T, salts, strict=True)]
+    whole = np.sum(columns, axis=0)
+    own = mix(np.arange(1, len(whole) + 1, dtype=np.uint64))
+    keys = np.where(_is_frequent(whole, in_b), own, _twin_keys(whole, columns, in_b))
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def _is_frequent(keys: Keys, in_b: Bools) -> Bools:
+    """Where a few patterns make up a table, how often each occurs is all there is to learn."""
     _, pattern, copies = np.unique(keys, return_inverse=True, return_counts=True)
     of_b = np.bincount(pattern, in_b)
     of_a = copies - of_b
-    # Where a few patterns make up the table, how often each occurs is all there is to learn.
-    frequent = (copies >= max(COMMON_COPIES, COMMON_SHARE * len(keys))) & (of_a != of_b)
-    frequent |= (np.minimum(of_a, of_b) >= COMMON_COPIES) & (of_a != of_b)
-    own = mix(np.arange(1, len(keys) + 1, dtype=np.uint64))
-    return np.unique(np.where(frequent[pattern], own, keys), return_inverse=True)[1]
+    frequent = copies >= max(COMMON_COPIES, COMMON_SHARE * len(keys))
+    frequent |= np.minimum(of_a, of_b) >= COMMON_COPIES
+    return np.asarray(frequent & (of_a != of_b))[pattern]
 
 
-def _twin_keys(values: Floats, in_b: Bools) -> Keys:
-    """Twins may differ by rounding, in any one column, or in all the columns that changed."""
-    with np.errstate(over="ignore"):
-        rounded = values.T.astype(np.float32)
-    salts = mix(np.arange(1, len(rounded) + 1, dtype=np.uint64))
-    columns = [mix(number_bits(c.astype(float)) + s) for c, s in zip(rounded, salts, strict=True)]
-    whole = np.sum(columns, axis=0)
+def _twin_keys(whole: Keys, columns: list[Keys], in_b: Bools) -> Keys:
+    """Twins may differ in any one column, or in all the columns that changed."""
     unchanged = [column for column in columns if column[in_b].sum() == column[~in_b].sum()]
     candidates = [np.sum(unchanged, axis=0)] if unchanged else []
     candidates += [whole - column for column in columns]

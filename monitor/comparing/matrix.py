@@ -10,14 +10,16 @@ from monitor.features.schema import FIRST_VALUE, Categorical, Schema
 from monitor.features.values import category_of
 from monitor.tables.columns import distinct_of, numbers_of
 
-_HUGE = 1e300
+_HUGE = 1e38
 
 
 def matrix_of(a: pa.Table, b: pa.Table, schema: Schema) -> Floats:
     """A's rows and then B's, by features. A category is its rank, from 0 for the commonest."""
     numbers = [np.r_[numbers_of(a[f.name]), numbers_of(b[f.name])] for f in schema.numeric]
     categories = [_category_numbers(a[f.name], b[f.name], f) for f in schema.categorical]
-    return np.column_stack(numbers + categories).clip(-_HUGE, _HUGE)
+    values = np.column_stack(numbers + categories).clip(-_HUGE, _HUGE)
+    # Trees would tell 0.1 from the nearest 32-bit float to it, and no model cares.
+    return values.astype(np.float32).astype(np.float64)
 
 
 def _category_numbers(a: pa.Array, b: pa.Array, feature: Categorical) -> Floats:

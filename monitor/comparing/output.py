@@ -76,7 +76,7 @@ def _facts(comparison: Comparison) -> list[str]:
 
 def _tree_facts(trees: HeldOut) -> list[str]:
     low, high = trees.interval
-    lines = [f"AUC: {trees.auc:.3f} (95%: {low:.3f} to {high:.3f}), threshold {trees.threshold:g}"]
+    lines = [f"AUC: {trees.auc:.3f} (90%: {low:.3f} to {high:.3f}), threshold {trees.threshold:g}"]
     if leaders := list(trees.importance.items())[:_MOST_IMPORTANCES]:
         lines.append("Importance: " + ", ".join(f"{name} {share:.0%}" for name, share in leaders))
     return lines

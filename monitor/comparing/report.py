@@ -49,7 +49,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class HeldOut(AdversaryReport):
-    interval: tuple[float, float] = (0.0, 1.0)  # that holds the true AUC 95 times in 100
+    interval: tuple[float, float] = (0.0, 1.0)  # that holds the true AUC 90 times in 100
 
 
 @dataclass(frozen=True, eq=False)

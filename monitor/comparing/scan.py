@@ -6,14 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from monitor.arrays import Floats, Ints, Keys
+from monitor.arrays import Floats, Keys
 from monitor.baseline.sampling import Lottery
 from monitor.comparing.hashes import row_hashes
 from monitor.comparing.profiles import Profiler
 from monitor.comparing.report import Profile, Rows
-from monitor.features.coder import Coder
-from monitor.features.schema import Schema
-from monitor.tables.rows import batch_of
 from monitor.tables.table import Table
 
 SAMPLE_VALUES = 2_500_000
@@ -24,24 +21,20 @@ SAMPLE_ROWS = (5_000, 50_000)
 class Scan:
     profiles: dict[str, Profile]
     hashes: Keys  # of every row's shared columns, sorted
-    counts: Ints  # segments by cells
-    sample: pa.Table  # of the features, in an order that the table's own has no part in
+    sample: pa.Table  # of the shared columns, in an order that the table's own has no part in
 
 
-def scan(table: Table, columns: Sequence[str], shared: Sequence[str], schema: Schema) -> Scan:
+def scan(table: Table, columns: Sequence[str], shared: Sequence[str]) -> Scan:
     profilers = {name: Profiler(table.schema.field(name).type) for name in columns}
-    coder, sampler = Coder(schema), _Sampler(table, schema.names)
-    counts = np.zeros(schema.counts_shape, np.int64)
+    sampler = _Sampler(table, shared)
     hashes = [np.empty(0, np.uint64)]
     for batch in table.batches(columns, "Comparing"):
         for name, profiler in profilers.items():
             profiler.add(batch[name])
         hashes.append(row_hashes(batch.select(shared)))
-        if schema.names:
-            counts += coder.count(batch_of(batch, schema), np.zeros(len(batch), np.int64), 1)[0]
-            sampler.add(batch, hashes[-1])
+        sampler.add(batch, hashes[-1])
     profiles = {name: profiler.profile() for name, profiler in profilers.items()}
-    return Scan(profiles, np.sort(np.concatenate(hashes)), counts, sampler.sample())
+    return Scan(profiles, np.sort(np.concatenate(hashes)), sampler.sample())
 
 
 def count_rows(a: Keys, b: Keys) -> Rows:
@@ -69,4 +62,4 @@ class _Sampler:
 
     def sample(self) -> pa.Table:
         rows = pa.Table.from_batches(self._kept, self._schema)
-        return rows.take(np.argsort(np.concatenate(self._draws))) if len(rows) else rows
+        return rows.take(np.argsort(np.concatenate(self._draws))) if self._schema.names else rows

@@ -8,40 +8,61 @@ import numpy as np
 from monitor.arrays import Floats, Ints
 from monitor.baseline.model import Baseline
 from monitor.comparing.options import CompareOptions
+from monitor.errors import InputError
+from monitor.features.coder import Coder
+from monitor.features.schema import Schema
 from monitor.judging.judge import Judge
 from monitor.judging.limits import novel_cells
 from monitor.judging.report import WindowReport
 from monitor.judging.window import Rules, Window
+from monitor.tables.rows import read_batches
 from monitor.tables.table import Table
 
 
-def fit_bins(a: Table, shared: Sequence[str], options: CompareOptions) -> Baseline:
-    """Identifiers and times are left out, as from any baseline, unless the options name them."""
-    return Baseline.fit(
-        a,
-        time_column="none",
-        exclude={*a.schema.names} - {*shared},
-        **{
-            option: [name for name in getattr(options, option) if name in shared]
-            for option in ("include", "numeric", "categorical")
-        },
+def fit_bins(a: Table, shared: Sequence[str], options: CompareOptions) -> Baseline | None:
+    """None if A has only identifiers and times, which are features only if the options say so."""
+    named = {
+        option: [name for name in getattr(options, option) if name in shared]
+        for option in ("include", "numeric", "categorical")
+    }
+    try:
+        return Baseline.fit(a, time_column="none", exclude={*a.schema.names} - {*shared}, **named)
+    except InputError:  # a damaged file is still reported, by the scan
+        if any(named.values()):
+            raise
+        return None
+
+
+def score(baseline: Baseline, a: Table, b: Table, options: CompareOptions) -> WindowReport:
+    counts = _counts(b, baseline.schema)
+    expected = replace(
+        baseline, counts=_expected(baseline, a, counts.astype(np.float64) * a.rows / b.rows)
     )
-
-
-def score(baseline: Baseline, a: Ints, b: Ints, rows: int, options: CompareOptions) -> WindowReport:
-    expected = replace(baseline, counts=_expected(baseline, a, b))
     rules = Rules(threshold=options.threshold, min_events=options.min_rows)
-    return Judge(expected, rules).window(Window("B", None, None, rows, b))
+    return Judge(expected, rules).window(Window("B", None, None, b.rows, counts))
 
 
-def _expected(baseline: Baseline, a: Ints, b: Ints) -> Floats:
+def _counts(table: Table, schema: Schema) -> Ints:
+    coder = Coder(schema)
+    counts = np.zeros(schema.counts_shape, np.int64)
+    for batch, _ in read_batches(table, schema):
+        counts += coder.count(batch, np.zeros(len(batch), np.int64), 1)[0]
+    return counts
+
+
+def _expected(baseline: Baseline, a: Table, found: Floats) -> Floats:
     """Fresh rows bring a long tail's new values and a copy brings none: both are in order.
 
     The baseline expects fresh rows. Each feature is given the blend of the two that suits B.
     """
-    unseen = novel_cells(baseline.schema)[:, 0]
-    as_copy, as_fresh = a[0, unseen], baseline.counts[0, unseen]
-    found = b[0, unseen] * a.sum() / b.sum()
-    freshness = ((found - as_copy) / np.maximum(as_fresh - as_copy, 1)).clip(0, 1)
-    by_cell = np.repeat(freshness, np.diff(baseline.schema.cell_starts))
-    return np.asarray(a + by_cell * (baseline.counts - a))
+    schema, fresh = baseline.schema, baseline.counts
+    unseen = novel_cells(schema)[:, 0]
+    expected = fresh.copy()
+    tails = [i for i in range(len(schema.numeric), len(unseen)) if fresh[0, unseen[i]]]
+    if tails:
+        features = tuple(schema.categorical[i - len(schema.numeric)] for i in tails)
+        cells = np.concatenate([np.arange(*schema.cell_starts[i : i + 2]) for i in tails])
+        expected[:, cells] = _counts(a, Schema((), features))
+    excess = (found - expected)[0, unseen] / np.maximum((fresh - expected)[0, unseen], 1)
+    freshness = np.repeat(excess.clip(0, 1), np.diff(schema.cell_starts))
+    return np.asarray(expected + freshness * (fresh - expected))

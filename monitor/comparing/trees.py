@@ -19,6 +19,7 @@ ENOUGH_TESTED = 8_000  # rows, after which the other folds are spared
 MOST_CATEGORIES = 100  # rarer ones are one to the trees
 FEWEST_ROWS = 20  # on each side
 _SURE = 3.0  # standard errors above chance
+_MARGIN = 1.645  # standard errors: the true AUC is beyond each end one time in twenty
 _SHUFFLED_VALUES = 500_000
 _LEAST_DROP = 0.002  # of the AUC, for a feature to have any importance
 
@@ -62,7 +63,7 @@ def held_out(a: pa.Table, b: pa.Table, schema: Schema, threshold: float) -> Held
         schema.names[i]: float(drops[i] / drops.sum()) for i in np.argsort(-drops) if drops[i] > 0
     }
     rows = sum(int(in_b[fold.tested].sum()) for fold in folds)
-    interval = max(auc - 1.96 * error, 0.0), min(auc + 1.96 * error, 1.0)
+    interval = max(auc - _MARGIN * error, 0.0), min(auc + _MARGIN * error, 1.0)
     return HeldOut(auc, threshold, skewed, reason, importance, rows, interval=interval)
 
 

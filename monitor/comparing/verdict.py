@@ -45,6 +45,11 @@ def _decide(comparison: Comparison, rows: Rows, options: CompareOptions) -> tupl
             f"no feature is skewed, but the AUC may be as high as {trees.interval[1]:.2f}, "
             f"and its threshold is {trees.threshold:g}"
         )
+    if trees.interval[1] <= 1 - trees.threshold:
+        return (
+            "inconclusive",
+            "the trees do worse than chance: rows may be near copies; try --exact",
+        )
     if trees.importance:
         return (
             "same",

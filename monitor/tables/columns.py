@@ -1,5 +1,6 @@
 """Arrow columns to numbers and codes, with the meaning that live events get value by value."""
 
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from monitor.features.values import NUMBER, number_of
 Kind = Literal["number", "boolean", "text", "time", "other"]
 
 
+@lru_cache(maxsize=256)
 def kind_of(type_: pa.DataType) -> Kind:
     """A column that holds nothing is a number's. A dictionary says that it holds categories."""
     types = pa.types

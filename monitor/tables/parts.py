@@ -36,8 +36,10 @@ def flattened(rows: pa.Table) -> pa.Table:
     while any(pa.types.is_struct(type_) for type_ in rows.schema.types):
         rows = rows.flatten()
     schema = pa.schema([(field.name, _plainest(field.type)) for field in rows.schema])
+    if schema == rows.schema:
+        return rows
     columns = [c.cast(type_) for c, type_ in zip(rows.columns, schema.types, strict=True)]
-    return pa.table(columns, schema=schema) if columns else rows
+    return pa.table(columns, schema=schema)
 
 
 def _plainest(type_: pa.DataType) -> pa.DataType:
@@ -65,7 +67,10 @@ def joined(name: str, parts: Sequence[tuple[Part, Mapping[str, str | None]]]) ->
                     n: batch[n] if n in own else pa.repeat(values.get(n), batch.num_rows)
                     for n in names
                 }
-                cast = {n: column.cast(types[n], safe=False) for n, column in columns.items()}
+                cast = {
+                    n: c if c.type == types[n] else c.cast(types[n], safe=False)
+                    for n, c in columns.items()
+                }
                 yield pa.record_batch(cast) if cast else batch.select([])
 
     counts = [part.rows for part, _ in parts]

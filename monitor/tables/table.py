@@ -1,6 +1,7 @@
 """A user's table, wherever it came from, as a stream of Arrow batches."""
 
 import logging
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -76,7 +77,7 @@ def batch_rows(columns: int) -> int:
 
 
 def progress_bar() -> Progress:
-    """On standard error, for terminals only, and gone when it is done."""
+    """On standard error, for terminals only, and gone when it is done. One thread draws."""
     console = Console(stderr=True)
     return Progress(
         TextColumn("{task.description}", markup=False),
@@ -86,5 +87,5 @@ def progress_bar() -> Progress:
         console=console,
         transient=True,
         redirect_stdout=False,
-        disable=not console.file.isatty(),
+        disable=not console.file.isatty() or threading.current_thread() != threading.main_thread(),
     )
