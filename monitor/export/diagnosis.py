@@ -29,54 +29,58 @@ def diagnose(feature: FeatureScore, reference: str = TRAINING) -> str:
     def contrast(bin_: int, what: str) -> str:
         return f"{percent(live[bin_])} {what}, {percent(expected[bin_])} in {reference}"
 
-    for bin_, what in ((-2, "missing"), (-1, "invalid")):
-        if feature.cause == what:
-            return contrast(bin_, what)
-    for bin_, what in ((-2, "missing"), (-1, "invalid")):
+    broken = {"missing": -2, "invalid": -1}
+    if feature.cause in broken:
+        return contrast(broken[feature.cause], feature.cause)
+    for what, bin_ in broken.items():
         if terms[bin_] >= terms.sum() / 2:
             return contrast(bin_, what)
-
-    change = (live - expected)[:-2]
-    risen, fallen = int(change.argmax()), int(change.argmin())
     if feature.unseen_ratio is None:
-        sentence = _beyond_range(feature, reference) or _moved(expected, live, reference)
-        return sentence or contrast(risen, f"in “{feature.bins[risen]}”")
+        sentence = _beyond_range(feature, live, reference) or _moved(expected, live, reference)
+        largest = int(np.abs(live - expected)[:-2].argmax())
+        return sentence or contrast(largest, f"in “{feature.bins[largest]}”")
     worst = int(terms[:-2].argmax())
-    gone = f"“{feature.bins[fallen]}” is gone" if live[fallen] == 0 else None
-    if feature.unseen_ratio and np.isclose(live[risen], feature.unseen_ratio):
+    sentence = _new_or_gone(feature, live, worst, reference)
+    return sentence or contrast(worst, f"are “{feature.bins[worst]}”")
+
+
+def _new_or_gone(feature: FeatureScore, live: Floats, worst: int, reference: str) -> str | None:
+    expected = feature.expected[:-2]
+    gone = [i for i in np.argsort(-expected) if live[i] == 0 and expected[i] >= _NOTABLE]
+    lost = listed([f"“{feature.bins[i]}”" for i in gone], most=2)
+    lost += " is gone" if len(gone) == 1 else " are gone"
+    if feature.unseen_ratio and np.isclose(
+        live[(live[:-2] - expected).argmax()], feature.unseen_ratio
+    ):
         unseen = f"{percent(feature.unseen_ratio)} are categories never seen in {reference}"
-        return f"{unseen}, and {gone}" if gone else unseen
-    if gone and worst == fallen:
-        return f"{gone}, {percent(expected[fallen])} in {reference}"
-    return contrast(worst, f"are “{feature.bins[worst]}”")
+        return f"{unseen}, and {lost}" if gone else unseen
+    return f"{lost}, {percent(expected[gone].sum())} in {reference}" if worst in gone else None
 
 
-def _beyond_range(feature: FeatureScore, reference: str) -> str | None:
+def _beyond_range(feature: FeatureScore, live: Floats, reference: str) -> str | None:
     share, side = max(
         (feature.above_range_ratio or 0, "above"), (feature.below_range_ratio or 0, "below")
     )
-    moved = np.abs(feature.counts / feature.counts.sum() - feature.expected).sum() / 2
+    moved = np.abs(live - feature.expected).sum() / 2
     if share >= max(_NOTABLE, moved / 2):
         return f"{percent(share)} of values are {side} the range seen in {reference}"
     return None
 
 
 def _moved(expected: Floats, live: Floats, reference: str) -> str | None:
-    """A shift or a change of spread, unless one bin has simply swollen."""
+    """A shift or a change of spread, unless one bin has simply swollen or emptied."""
     expected, live = expected[:-2], live[:-2]
     if not (expected.any() and live.any()):
         return None
     change = live / live.sum() - expected / expected.sum()
-    if change.max() >= _MOST * change.clip(0).sum():
+    if np.abs(change).max() >= _MOST * change.clip(0).sum():
         return None
     lead = np.cumsum(change)  # positive where more values than before lie at or below a bin
-    lower, higher = lead.clip(0), (-lead).clip(0)
-    if max(lower.sum(), higher.sum()) >= _MOST * np.abs(lead).sum():
+    if abs(lead.sum()) >= (2 * _MOST - 1) * np.abs(lead).sum():
         return f"values run {'higher' if lead.sum() < 0 else 'lower'} than in {reference}"
-    if np.flatnonzero(lead > 1e-9).max() < np.flatnonzero(lead < -1e-9).min():
-        return f"values are more spread out than in {reference}"
-    if np.flatnonzero(lead < -1e-9).max() < np.flatnonzero(lead > 1e-9).min():
-        return f"values are less spread out than in {reference}"
+    signs = np.sign(lead[np.abs(lead) > np.abs(lead).max() / 10])
+    if np.count_nonzero(np.diff(signs)) == 1:
+        return f"values are {'more' if signs[0] > 0 else 'less'} spread out than in {reference}"
     return None
 
 

@@ -56,11 +56,7 @@ def _model_view(status: Status, model: ModelStatus, window_name: str | None) -> 
     if window is None:
         return view
     features = window.features or max((w.features for w in model.windows), key=len)
-    history = history_view(
-        model.history.get(window.name, ()),
-        {feature.name: feature.threshold for feature in features},
-        model.adversary.threshold if model.adversary else None,
-    )
+    history = history_view(model.history.get(window.name, ()), [f.name for f in features])
     return view | {"windows": [window_view(window, model.adversary)], "history": history}
 
 

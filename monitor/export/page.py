@@ -69,7 +69,7 @@ def _compared_view(compared: Compared) -> Data:
     scores = window_view(compared.window, compared.adversary, "A") if compared.window else {}
     window = scores | {
         "status": compared.verdict,
-        "headline": compared.summary,
+        "headline": "B differs from A" if compared.verdict == "different" else compared.summary,
         "findings": compared.findings,
     }
     return {

@@ -2,9 +2,7 @@
 
 import heapq
 
-import numpy as np
-
-from monitor.export.results import Result
+from monitor.export.results import Result, excess
 from monitor.export.status import Moment
 from monitor.export.views import Data, history_view, summary, window_view
 from monitor.judging.report import AdversaryReport, WindowReport
@@ -18,8 +16,7 @@ class ReplayView:
         self._name = ""
         self._summaries: list[Data] = []
         self._moments: list[Moment] = []
-        self._thresholds: dict[str, float] = {}
-        self._auc_threshold: float | None = None
+        self._features: list[str] = []
         self._kept: list[tuple[tuple[bool, bool, float], int, Result]] = []  # a heap
         self._histograms = 0
         self._last_flags: object = None
@@ -27,17 +24,13 @@ class ReplayView:
     def add(self, window: WindowReport, adversary: AdversaryReport | None) -> None:
         self._name = window.name
         adversary = adversary if window.features else None
-        brief = summary(window, adversary)
-        skewed = brief["status"] == "skewed"
-        psi = np.array([f.psi for f in window.features]) if window.features else None
-        auc = adversary.auc if adversary else None
-        self._moments.append(Moment(window.end_ms or 0, window.events, psi, skewed, auc))
-        self._summaries.append(brief)
+        self._moments.append(moment := Moment.of(window, adversary))
+        self._summaries.append(summary(window, adversary))
         if window.features:
-            self._thresholds = {feature.name: feature.threshold for feature in window.features}
-            self._auc_threshold = adversary.threshold if adversary else self._auc_threshold
-            flags = skewed, set(brief["skewed"])
-            self._keep((window, adversary), skewed and flags != self._last_flags, skewed)
+            self._features = [feature.name for feature in window.features]
+            flags = moment.skewed, [feature.skewed for feature in window.features]
+            onset = moment.skewed and flags != self._last_flags
+            self._keep((window, adversary), onset, moment.skewed)
             self._last_flags = flags
 
     def _keep(self, result: Result, onset: bool, skewed: bool) -> None:
@@ -52,7 +45,7 @@ class ReplayView:
         windows = list(self._summaries)
         for _, index, result in self._kept:
             windows[index] = window_view(*result)
-        history = history_view(self._moments, self._thresholds, self._auc_threshold)
+        history = history_view(self._moments, self._features)
         skewed = sum(moment.skewed for moment in self._moments)
         view = {
             "name": source,
@@ -63,14 +56,20 @@ class ReplayView:
                 ("windows skewed", f"{skewed:,} of {len(windows):,}"),
             ],
             "windows": windows,
-            "selected": max(
-                (index for _, index, _ in self._kept),
-                key=lambda i: (self._moments[i].skewed, -i if self._moments[i].skewed else i),
-                default=0,
-            ),
+            "selected": self._worst(),
             "history": history,
         }
         return {"kind": "replay", "views": [view]}
+
+    def _worst(self) -> int:
+        """The window to open on: of those most skewed the first, or else the last."""
+        kept = {index: window for _, index, (window, _) in self._kept}
+        skewed = sorted(index for index in kept if self._moments[index].skewed)
+
+        def severity(index: int) -> float:
+            return max((excess(f) for f in kept[index].features if f.skewed), default=0)
+
+        return max(skewed, key=severity, default=max(kept, default=0))
 
 
 def _histograms(window: WindowReport) -> int:

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from monitor.arrays import Floats
+import numpy as np
+
+from monitor.arrays import Bools, Floats
+from monitor.export.results import verdict
 from monitor.judging.report import AdversaryReport, WindowReport
 
 
@@ -16,6 +19,23 @@ class Moment:
     psi: Floats | None  # in the order of the report's features; None when it was not scored
     skewed: bool
     auc: float | None
+    thresholds: Floats | None = None
+    flags: Bools | None = None
+    auc_threshold: float | None = None
+
+    @staticmethod
+    def of(window: WindowReport, adversary: AdversaryReport | None) -> "Moment":
+        scores = window.features
+        return Moment(
+            end_ms=window.end_ms or 0,
+            events=window.events,
+            psi=np.array([score.psi for score in scores]) if scores else None,
+            skewed=verdict(window, adversary) == "skewed",
+            auc=adversary.auc if adversary else None,
+            thresholds=np.array([score.threshold for score in scores]) if scores else None,
+            flags=np.array([score.skewed for score in scores]) if scores else None,
+            auc_threshold=adversary.threshold if adversary else None,
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from monitor.judging.report import FeatureScore, WindowReport
 from monitor.psi import EPS, psi_terms
 
 _STYLES = {"ok": "green", "skewed": "bold red"}
-_ROW = "{:<16}  {:>9}  ", "{:<7}", "  {:>7}  {:>4}  {}"
+_ROW = "{:<16}  {:>9}  ", "{:<7}", "  {:>13}  {:>11}  {}"
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -45,7 +45,9 @@ def print_timeline(results: Iterable[Result], checksum: str) -> None:
                 plain(f"Windows of {window.name} against baseline {checksum}"), end="\n\n"
             )
             start = "from row" if window.start_ms is None else "from (UTC)"
-            header = "".join(_ROW).format(start, "events", "status", "top PSI", "AUC", "finding")
+            header = "".join(_ROW).format(
+                start, "events", "status", "PSI / limit", "AUC / limit", "finding"
+            )
             console.print(header, style="bold", soft_wrap=True)
         status = verdict(window, adversary)
         verdicts[status] += 1
@@ -69,9 +71,10 @@ def _timeline_row(start: str, result: Result) -> Text:
     if len(lines) > 1:
         lines[0] += f" (and {len(lines) - 1} more)"
     note = lines[0] if lines else "window still filling" if window.state == "filling" else ""
-    top = max(feature.psi for feature in window.features)
-    auc = f"{adversary.auc:.2f}" if adversary else "-"
-    return row + plain(_ROW[2].format(f"{top:.3f}", auc, note).rstrip())
+    worst = ranked(window.features)[0]
+    psi = f"{worst.psi:.3f} / {worst.threshold:.2f}"
+    auc = f"{adversary.auc:.2f} / {adversary.threshold:.2f}" if adversary else "-"
+    return row + plain(_ROW[2].format(psi, auc, note).rstrip())
 
 
 def _totals(verdicts: Counter[str], flags: Counter[str]) -> Text:

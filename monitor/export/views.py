@@ -1,6 +1,6 @@
 """Reports as the data that the page's script draws. Sentences and scores are all made here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from monitor.psi import psi_terms
 
 Data = dict[str, Any]
 
-MOST_HISTORY_POINTS = 1_000_000  # beyond it, only the worst features keep their history
+MOST_HISTORY_POINTS = 500_000  # beyond it, only the worst features keep their history
 _MOST_PER_SEGMENT = 10
 _MOST_FINDINGS = 4
 
@@ -66,22 +66,19 @@ def summary(
         "start": window.start_ms,
         "end": window.end_ms,
         "events": window.events,
-        "skewed": skewed,
+        "skewed": len(skewed),
         "calibrated": window.calibrated,
     }
 
 
-def history_view(
-    moments: Sequence[Moment], thresholds: Mapping[str, float], auc_threshold: float | None
-) -> Data:
-    """`thresholds` is by feature, in the order of each moment's scores."""
-    names, limits = list(thresholds), np.fromiter(thresholds.values(), float)
-    psi = np.full((len(names), len(moments)), np.nan)
+def history_view(moments: Sequence[Moment], names: Sequence[str]) -> Data:
+    """`names` are the features, in the order of each moment's scores."""
+    psi, thresholds, flags = np.full((3, len(names), len(moments)), np.nan)
     for i, moment in enumerate(moments):
         if moment.psi is not None and names:
-            psi[:, i] = moment.psi
-    peaks = np.nan_to_num(psi).max(axis=1, initial=0) / np.maximum(limits, 1e-9)
-    worst = np.argsort(-peaks, kind="stable")[: max(20, MOST_HISTORY_POINTS // (len(moments) or 1))]
+            psi[:, i], thresholds[:, i], flags[:, i] = moment.psi, moment.thresholds, moment.flags
+    peaks = np.nan_to_num(psi / thresholds.clip(1e-9)).max(axis=1, initial=0)
+    worst = np.lexsort((-peaks, -np.nansum(flags, axis=1)))
     return {
         "end": [moment.end_ms for moment in moments],
         "events": [moment.events for moment in moments],
@@ -89,9 +86,15 @@ def history_view(
             "too_few_events" if m.psi is None else "skewed" if m.skewed else "ok" for m in moments
         ],
         "auc": [moment.auc and round(moment.auc, 3) for moment in moments],
-        "auc_threshold": auc_threshold,
+        "auc_threshold": [m.auc_threshold and round(m.auc_threshold, 3) for m in moments],
         "features": [
-            {"name": names[i], "threshold": limits[i], "psi": psi[i].round(3)} for i in worst
+            {
+                "name": names[i],
+                "psi": psi[i].round(3),
+                "threshold": thresholds[i].round(3),
+                "skewed": (flags[i] == 1).view(np.uint8),
+            }
+            for i in worst[: max(20, MOST_HISTORY_POINTS // (len(moments) or 1))]
         ],
     }
 

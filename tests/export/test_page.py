@@ -4,7 +4,6 @@ import re
 from contextlib import closing
 from urllib.parse import urlencode
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -58,7 +57,10 @@ def replayed(page, tmp_path, results):
 
 def test_it_opens_on_the_trouble_and_says_how_the_data_changed(page, daemon):
     nulls = feature("country", (20, 20, 20, 9, 31, 0), cause="missing")
-    past = tuple(Moment(i * 60_000, 100, np.array([0, i / 4]), i > 0, 0.5) for i in range(3))
+    past = tuple(
+        Moment.of(window(feature(), country, hour=hour), adversary())
+        for hour, country in enumerate([feature("country"), nulls, nulls])
+    )
     broken = watched(window(feature(), name="5m"), window(feature(), nulls), history={"1h": past})
     daemon.status = status(watched(window(feature()), name="churn"), broken)
     page.goto(daemon.url)
@@ -145,7 +147,7 @@ def test_light_dark_and_narrow(page, daemon):
         expect(page.locator("body")).to_have_css("background-color", re.compile(color))
 
 
-def test_a_replay_starts_at_its_first_skew_and_steps_through(page, tmp_path):
+def test_a_replay_starts_at_its_worst_skew_and_steps_through(page, tmp_path):
     scores = [feature("income"), shifted(), feature("income"), shifted()]
     results = [(window(score, hour=hour), adversary()) for hour, score in enumerate(scores)]
     replayed(page, tmp_path, [*results, (window(hour=4), None)])

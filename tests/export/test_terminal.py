@@ -16,11 +16,11 @@ def test_timeline(capsys):
     assert lines(capsys) == [
         "Windows of 1h against baseline 9f2c41d0",
         "",
-        "from (UTC) events status top PSI AUC finding",
-        "2013-04-01 00:00 100 ok 0.000 -",
+        "from (UTC) events status PSI / limit AUC / limit finding",
+        "2013-04-01 00:00 100 ok 0.000 / 0.20 -",
         "2013-04-01 01:00 12 too few events",
-        "2013-04-01 02:00 100 skewed 0.647 0.83 income: values run higher than in training"
-        " (and 1 more)",
+        "2013-04-01 02:00 100 skewed 0.647 / 0.20 0.83 / 0.60"
+        " income: values run higher than in training (and 1 more)",
         "",
         "1 of 2 windows skewed; 1 more had too few events to score (a longer --window holds more).",
         "1 income",

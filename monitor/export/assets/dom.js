@@ -47,17 +47,17 @@ function period({ start, end }) {
   return `${from} to ${from.slice(0, 10) === to.slice(0, 10) ? to.slice(11) : to} UTC`;
 }
 
-// A line through `values` that breaks where one is null, under a dashed threshold.
-function line(values, low, high, threshold) {
+// A line through `values` and a dashed one through `thresholds`. Both break at a null.
+function line(values, thresholds, low, high) {
   const y = (value) => (100 - (100 * (Math.max(value, low) - low)) / (high - low)).toFixed(1);
-  const points = values.map((value, i) =>
-    value == null ? "" : `${values[i - 1] == null ? "M" : "L"}${i + 0.5} ${y(value)}h0`,
-  );
-  const box = { class: "line", viewBox: `0 0 ${values.length} 100`, preserveAspectRatio: "none" };
+  const path = (series, step) =>
+    series
+      .map((value, i) => (value == null ? "" : (series[i - 1] == null ? "M" : "L") + step(i, y(value))))
+      .join("");
   return svg(
     "svg",
-    box,
-    threshold != null && svg("path", { class: "limit", d: `M0 ${y(threshold)}H${values.length}` }),
-    svg("path", { d: points.join("") }),
+    { class: "line", viewBox: `0 0 ${values.length} 100`, preserveAspectRatio: "none" },
+    svg("path", { class: "limit", d: path(thresholds, (i, y) => `${i} ${y}h1`) }),
+    svg("path", { d: path(values, (i, y) => `${i + 0.5} ${y}h0`) }),
   );
 }

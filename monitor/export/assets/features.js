@@ -40,7 +40,9 @@ function featuresCard(view, features, wanted) {
     oninput: () => ((reader.filter = search.value.toLowerCase()), draw()),
   });
   draw();
-  return card("Features", div("legend", sidesLegend(view), search), list);
+  const columns = ["worst first", "distribution", "", "PSI / threshold", "finding"];
+  const header = div("columns", columns.map((name) => span("", name)));
+  return card("Features", div("legend", sidesLegend(view), search), header, list);
 }
 
 const sidesLegend = (view) =>
@@ -53,7 +55,9 @@ function featureRow(view, feature, segment, open) {
     feature.bins ? histogram(feature) : span(""),
     span("meter", bar(level, psi / threshold / 2)),
     span("psi", el("b", {}, score(psi)), el("small", {}, ` / ${limit(threshold)}`)),
-    span("diagnosis", feature.diagnosis),
+    level === "ok"
+      ? span("diagnosis quiet", psi >= 0.1 && feature.bins ? feature.reason : band(psi))
+      : span("diagnosis", feature.diagnosis),
   ];
   const history = !segment && view.history?.features.find((f) => f.name === name);
   const body = () => div("detail", feature.bins && binTable(view, feature), notes(feature, history));
@@ -108,18 +112,18 @@ function table(kind, header, rows) {
 }
 
 function notes(feature, history) {
-  const { psi, threshold, reason, below, above } = feature;
-  const top = history && Math.max(most(history.psi), threshold) * 1.1;
+  const { psi, level, reason, below, above } = feature;
+  const top = history && most([...history.psi, ...history.threshold]) * 1.1;
   return el(
     "aside",
     {},
-    el("h3", {}, "Verdict"),
-    el("p", {}, `PSI ${score(psi)}, ${band(psi)}. `, reason && `${sentence(reason)}.`),
+    el("h3", {}, `${sentence(band(psi))} PSI, ${level === "ok" ? "not skewed" : "skewed"}`),
+    el("p", {}, `${sentence(reason)}.`),
     below > 0 && el("p", {}, `${percent(below)} below the expected range.`),
     above > 0 && el("p", {}, `${percent(above)} above the expected range.`),
     history?.psi?.length > 1 && [
       el("h3", {}, `PSI over time, peak ${score(most(history.psi))}`),
-      div("spark", line(history.psi, 0, top, threshold)),
+      div("spark", line(history.psi, history.threshold, 0, top)),
     ],
   );
 }

@@ -15,22 +15,16 @@ function heatRow(length, levelOf) {
   return div(kind, levels.map((level) => el("i", { class: HEAT[level] })));
 }
 
-function featureLevel(view, feature, i) {
-  const psi = feature.psi[i];
-  if (psi == null) return 0;
-  const excess = psi / feature.threshold;
-  const skewed =
-    view.selected == null
-      ? excess >= 1 && view.history.status[i] === "skewed"
-      : view.windows[i].skewed.includes(feature.name);
-  return skewed ? 6 : 1 + Math.min(4, Math.floor(5 * excess) || 0);
+function featureLevel({ psi, threshold, skewed }, i) {
+  if (psi[i] == null) return 0;
+  return skewed[i] ? 6 : 1 + Math.min(4, Math.floor((5 * psi[i]) / threshold[i]) || 0);
 }
 
 function historyCard(view, selected, select) {
   const { end, events, status, auc, auc_threshold, features } = view.history;
   const length = end.length;
   const shown = features.slice(0, HEAT_ROWS);
-  const when = (i) => (end[i] ? instant(end[i]) : `window ${count(i + 1)}`);
+  const when = (i) => (end[i] ? `${instant(end[i])} UTC` : `window ${count(i + 1)}`);
   const at = (i) => `${(100 * (i + 0.5)) / length}%`;
   const row = (name, chart) => div("row", el("span", { title: name }, name), chart);
 
@@ -48,7 +42,7 @@ function historyCard(view, selected, select) {
       ...shown.map((feature) => [feature.name, score(feature.psi[i])]),
     ];
     tip.replaceChildren(
-      el("b", {}, dot(status[i]), when(i)),
+      el("b", {}, dot(status[i]), `to ${when(i)}`),
       ...pairs.map(([name, value]) => div("", span("name", name), value)),
     );
     tip.style.left = at(i);
@@ -69,8 +63,8 @@ function historyCard(view, selected, select) {
     div(
       select ? "history choosing" : "history",
       row("verdict", div("verdicts", heatRow(length, verdictLevel))),
-      most(auc) > 0 && row("classifier AUC", div("auc", line(auc, 0.4, 1, auc_threshold))),
-      shown.map((f) => row(f.name, heatRow(length, (i) => featureLevel(view, f, i)))),
+      most(auc) > 0 && row("classifier AUC", div("auc", line(auc, auc_threshold, 0.4, 1))),
+      shown.map((f) => row(f.name, heatRow(length, (i) => featureLevel(f, i)))),
       overlay,
     ),
     div("history", row("", div("ticks", ticks.map((i) => span("", when(i)))))),

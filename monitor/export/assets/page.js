@@ -54,7 +54,7 @@ function tabLink({ name, status, current }, query) {
 
 function viewBody(view) {
   const shown = view.windows?.[windowIndex];
-  const features = shown?.features ?? (shown && scoresOnly(view, shown));
+  const features = shown?.features ?? (shown && scoresOnly(view));
   const select = data.kind === "replay" ? (i) => ((windowIndex = i), draw()) : null;
   const wanted = new URLSearchParams(location.search).get("feature");
   const tabs = view.tabs?.map((tab) => tabLink(tab, { model: view.name, window: tab.name }));
@@ -76,12 +76,12 @@ function viewBody(view) {
 }
 
 // A very long replay keeps the bins of some windows only.
-function scoresOnly(view, shown) {
+function scoresOnly(view) {
   const reason = "this window's bins were left out to keep the file small";
   return (view.history?.features ?? [])
-    .map(({ name, threshold, psi }) => {
-      const level = shown.skewed.includes(name) ? "skewed" : "ok";
-      return { name, threshold, level, reason, psi: psi[windowIndex] };
+    .map(({ name, threshold, psi, skewed }) => {
+      const level = skewed[windowIndex] ? "skewed" : "ok";
+      return { name, level, reason, psi: psi[windowIndex], threshold: threshold[windowIndex] };
     })
     .filter((feature) => feature.psi != null)
     .sort((a, b) => b.level.localeCompare(a.level) || b.psi / b.threshold - a.psi / a.threshold);
@@ -92,7 +92,7 @@ function verdictCard(shown) {
   const facts = data.kind !== "compare" && [
     period(shown),
     `${count(events)} events`,
-    features?.length > 0 && `${count(shown.skewed.length)} of ${count(features.length)} features skewed`,
+    features?.length > 0 && `${count(shown.skewed)} of ${count(features.length)} features skewed`,
     calibrated && "calibrated thresholds",
   ];
   return el(
