@@ -115,7 +115,7 @@ class Counter:
         clock_ms = self.ledger.clock.time_ms
         new, clocks = np.zeros(len(stamps), bool), np.zeros_like(stamps)
         timely = (stamps >= self._oldest_ms(np.array([clock_ms]))) & (stamps <= now + FUTURE_MS)
-        asleep = all(track.mark.idle_at for track in self.tracks.values())
+        asleep = all(track.quiet(now) for track in self.tracks.values())
         for partition, index in rows.items():
             track = self.tracks[partition]
             index = index[read.offsets[index] >= track.mark.offset]

@@ -34,6 +34,9 @@ class Track:
     def wake(self, now: int) -> None:
         self.active_at, self.mark.idle_at = now, 0
 
+    def quiet(self, now: int) -> bool:
+        return now - self.active_at >= QUIET_MS
+
     def observe(self, end: int, now: int) -> None:
         """Take a fresh answer from the broker on where the partition ends."""
         mark = self.mark
@@ -46,7 +49,7 @@ class Track:
         # Messages that move no clock, such as another model's, may never stop coming.
         keeping_up = mark.offset > self._observed_offset and now - mark.caught_up_at < QUIET_MS
         self._observed_offset = mark.offset
-        idle = (mark.offset >= end or keeping_up) and now - self.active_at >= QUIET_MS
+        idle = (mark.offset >= end or keeping_up) and self.quiet(now)
         mark.idle_at = now if idle else 0
         if idle:
             mark.clock_ms = max(mark.clock_ms, mark.last_ms)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from monitor.errors import InputError, Unavailable
 from monitor.kafka.client import Client, Extent, Outgoing, Partition
 from monitor.store.chunks import SPAN, Joiner, Whole, is_chunk, split
-from monitor.store.log import Entry
+from monitor.store.log import EMPTY, Entry
 
 SNAPSHOT_AFTER_BYTES = 4_000_000
 SNAPSHOT_AFTER_MESSAGES = 2000
@@ -39,7 +39,7 @@ class KafkaLog:
         self._topic_id = None  # a read that breaks off is followed by a fresh load
         if not in_step:
             snapshot = self._newest_snapshot(begin, end)
-            yield Entry(snapshot.data, snapshot=True)
+            yield Entry(snapshot.data, snapshot=True) if snapshot.data else EMPTY
             folded = snapshot.stands_for or 0
             self._seek(max(begin, folded - SPAN))  # an entry may have begun before the snapshot
         else:

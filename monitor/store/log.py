@@ -15,14 +15,14 @@ class Entry(NamedTuple):
     snapshot: bool = False  # it stands for every entry before it
 
 
+EMPTY = Entry(b"", snapshot=True)  # the snapshot of a log with no entries
+
+
 class Log(Protocol):
     name: str  # for messages
 
     def read(self) -> Iterator[Entry]:
-        """The entries not read yet, up to the end. The first read starts with a snapshot.
-
-        A snapshot with no data stands for an empty log.
-        """
+        """The entries not read yet, up to the end. The first read starts with a snapshot."""
 
     def append(self, data: bytes) -> None:
         """If it raises, the entry may or may not be in the log, but never a part of it."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from monitor.errors import InputError
 from monitor.store.encoding import FORMAT_VERSION, Damaged
-from monitor.store.log import Entry, StoreUnavailable
+from monitor.store.log import EMPTY, Entry, StoreUnavailable
 
 FILE_NAME = "skewd.sqlite"
 SNAPSHOT_AFTER_BYTES = 2_000_000
@@ -34,7 +34,7 @@ class SqliteLog:
         query = "SELECT * FROM log WHERE position > ? ORDER BY position"
         with self._database() as database:
             if not self._position:
-                yield Entry(b"", snapshot=True)
+                yield EMPTY
             for position, snapshot, data in database.execute(query, (self._position,)):
                 yield Entry(data, bool(snapshot))
                 self._position = position
@@ -72,7 +72,7 @@ class SqliteLog:
                 f"cannot make the state folder {self._path.parent}: {error.strerror}. "
                 "Set `state.path` or SKEWD_STATE_PATH to a folder that skewd can write"
             ) from error
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # text quoted from the file
             raise self._explained(error) from error
 
     def _open(self) -> sqlite3.Connection:
@@ -104,7 +104,7 @@ class SqliteLog:
         if health != "ok":
             raise Damaged("it fails SQLite's check")
 
-    def _explained(self, error: sqlite3.DatabaseError) -> Exception:
+    def _explained(self, error: Exception) -> Exception:
         match getattr(error, "sqlite_errorcode", 0) & 0xFF:
             case sqlite3.SQLITE_BUSY:
                 return InputError(

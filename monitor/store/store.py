@@ -7,7 +7,7 @@ import msgspec
 from monitor.errors import InputError
 from monitor.store.encoding import Damaged, decode, encode
 from monitor.store.fold import Fold
-from monitor.store.log import Log
+from monitor.store.log import EMPTY, Log
 from monitor.store.record import Record
 
 
@@ -44,7 +44,7 @@ class Store:
         try:
             for entry in self._log.read():
                 if entry.snapshot:
-                    self.fold = decode(entry.data, Fold) if entry.data else Fold()
+                    self.fold = Fold() if entry is EMPTY else decode(entry.data, Fold)
                     continue
                 write = decode(entry.data, _Write)
                 accepted = self.fold.apply(write.records)

@@ -63,6 +63,10 @@ class Skewd:
         return "".join(self._lines)
 
     @property
+    def serving(self):
+        return "serving on port" in self.log
+
+    @property
     def port(self):
         def logged():
             found = re.search(r"serving on port (\d+)", self.log)

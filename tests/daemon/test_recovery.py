@@ -1,0 +1,129 @@
+import pytest
+
+from monitor.daemon.feed import Feed
+from monitor.errors import Unavailable
+from monitor.events.decoder import Decoder
+from monitor.store.log import StoreUnavailable
+from monitor.store.sqlite_log import SqliteLog
+
+HOUR = 3600
+
+
+def failing(error):
+    def fail(*_):
+        raise error
+
+    return fail
+
+
+def scores(model):
+    return [[score.psi for score in window.features] for window in model.windows]
+
+
+def test_a_restart_carries_on(world):
+    world.start().flow(130)
+    before = world.model
+    world.start()
+    assert world.model.events_total == 0
+    assert scores(world.model) == scores(before)
+    assert world.model.adversary.auc == pytest.approx(before.adversary.auc, abs=0.05)
+    world.flow(55)
+    assert world.window(1) == (180, 1800, "scored")
+
+
+def test_a_first_start_rewinds_by_the_longest_window(world):
+    for minute in range(-120, 0):
+        world.send(60 * minute, 20)
+    world.start().wait(8)
+    assert world.window(1) == (-60, 200, "scored")
+    assert world.model.events_total < 20 * 15
+
+
+def test_a_rewind_that_is_cut_short_leaves_the_window_filling(world, monkeypatch):
+    monkeypatch.setattr("monitor.daemon.rewind.MOST_MESSAGES", 500)
+    for second in range(-600, 0):
+        world.send(second, 5, shift=3)
+    world.start().flow(5, shift=3)
+    short, long = world.model.windows
+    assert (short.state, long.state) == ("scored", "filling")
+    assert [any(f.skewed for f in window.features) for window in (short, long)] == [True, False]
+    world.flow(240)
+    assert world.window(1)[2] == "scored"
+
+
+def test_a_backlog_is_read_in_bounded_memory_and_shows_no_scores(world, monkeypatch):
+    monkeypatch.setattr("monitor.daemon.feed.OPEN_PANES_BYTES", 5000)
+    monkeypatch.setattr("monitor.daemon.memory_kafka._POLL_MESSAGES", 200)
+    world.start().flow(5)
+    for second in range(10, HOUR, 10):
+        world.send(second, 5, partition=0)  # a poll of it spans ten times as long
+        world.send(second, 50, partition=1)
+    open_panes, to_pause = [], Feed.to_pause
+
+    def watched(feed):
+        open_panes.append(len(feed.counters[0].ledger.panes.samples))
+        return to_pause(feed)
+
+    monkeypatch.setattr(Feed, "to_pause", watched)
+    world.now = HOUR
+    while world.model.events_total < 50 + 359 * 55:
+        assert world.window()[2] == "stalled"
+        world.daemon.turn()
+        world.daemon.tick(store_all=True)
+    assert max(open_panes) < 100  # of 359
+    assert world.window(1) == (HOUR - 60, 3300, "scored")
+
+
+@pytest.mark.parametrize(
+    ("owner", "method", "error", "up"),
+    [
+        (SqliteLog, "append", StoreUnavailable("the disk is full"), (True, False)),
+        (None, "extents", Unavailable("no broker"), (False, True)),
+    ],
+)
+def test_an_outage_withholds_scores_and_loses_nothing(world, owner, method, error, up):
+    world.start().flow(30)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(owner or world.kafka, method, failing(error))
+        for world.now in range(30, 50):
+            world.send(world.now, 10)
+            world.daemon.turn()
+        status = world.daemon.status()
+        assert (status.problem, status.broker_up, status.store_up) == (str(error), *up)
+        assert status.healthy
+        assert world.window()[2] == "stalled"
+    world.now += 1
+    world.flow(15)
+    assert world.window() == (60, 600, "scored")
+    assert world.model.events_total == 650
+
+
+def test_a_loop_that_hangs_shows_no_frozen_scores(world):
+    world.start().flow(70)
+    world.now += 15
+    assert (world.window()[2], world.daemon.status().healthy) == ("stalled", True)
+    world.now += 200
+    assert not world.daemon.status().healthy
+
+
+def test_a_registry_outage_pauses_the_topic_and_rejects_nothing(world):
+    world.start().flow(20)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Decoder, "decode", failing(Unavailable("no registry")))
+        for world.now in range(20, 60):
+            world.send(world.now, 10)
+            world.daemon.turn()
+        assert (world.window()[2], world.model.events_total) == ("stalled", 200)
+    world.now += 1
+    world.flow(10)
+    assert world.window() == (60, 600, "scored")
+    assert not any(world.model.rejected_total.values())
+
+
+def test_a_missing_topic_is_named_and_waited_for(world, caplog):
+    del world.kafka.topics["events"]
+    assert world.start().daemon.status().problem == "topic 'events' does not exist"
+    assert "topic 'events' does not exist" in caplog.text
+    world.kafka.create_topic("events", 2, {})
+    world.flow(65)
+    assert world.window() == (60, 600, "scored")
