@@ -97,7 +97,9 @@ class _Values:
             return f"< {spell(high.value)}" if high else "any number"
         if not high:
             return f"{'>' if low.passed else '>='} {spell(low.value)}"
-        first = low.value + 1 if self.whole and low.passed else low.value
+        if low.passed and not self.whole:
+            return f"> {spell(low.value)} to {spell(high.value)}"
+        first = low.value + low.passed
         if self.whole and first + 1 == high.value:
             return spell(first)
         return f"{spell(first)} to {spell(high.value)}"

@@ -8,6 +8,7 @@ from monitor.baseline.sampling import Lottery, mix
 
 REFERENCE_BYTES = 1_000_000
 REFERENCE_ROWS = (5_000, 20_000)
+MOST_GIANTS = 50
 
 
 def draw_reference(
@@ -21,8 +22,9 @@ def draw_reference(
     for column in codes.T:
         hashes = mix(hashes + column + 1)
     keys = Lottery().draw(hashes + weights.view(np.uint64)) / weights
-    # The heaviest 1% of the weight is always kept, so that one giant does not thin out the rest.
-    sure = np.quantile(weights, 0.99, weights=weights, method="inverted_cdf")
+    # The heaviest rows are simply kept, or a few giants would thin the rest out to nothing.
+    heaviest = np.quantile(weights, 0.99, weights=weights, method="inverted_cdf")
+    sure = min(heaviest, np.sort(weights)[-MOST_GIANTS:][0])
     most = np.clip(REFERENCE_BYTES // codes.shape[1], *REFERENCE_ROWS)
     rows = np.argsort(keys)[: min(most, np.count_nonzero(keys * sure <= 1))]
     if times_ms is None:

@@ -62,7 +62,7 @@ class Wishes:
             name, kind = column.name, kind_of(column.type)
             if name in self.features and kind == "other":
                 raise InputError(f"{name!r} holds {column.type}, not numbers or categories")
-            maybe_time = kind == "time" or named_like_time(name)
+            maybe_time = not self.options.time_column and (kind == "time" or named_like_time(name))
             if name in (self.time_column, self.options.weight_column) or (
                 name not in self.options.exclude
                 and kind != "other"

@@ -28,7 +28,7 @@ class Slots:
 
     def index(self, times_ms: Ints) -> Ints:
         """Each time's slot, or one past the last for a time in none."""
-        index: Ints = self.starts_ms.searchsorted(times_ms, "right") - 1
+        index = np.asarray(self.starts_ms.searchsorted(times_ms, "right") - 1)
         inside = (index >= 0) & (times_ms < self.starts_ms[index] + self.slot_ms)
         index[~inside] = len(self)
         return index

@@ -16,7 +16,7 @@ from monitor.tables.table import Table
 from monitor.tables.times import times_ms
 
 SAMPLE_VALUES = 5_000_000
-SAMPLE_ROWS = (20_000, 250_000)
+SAMPLE_ROWS = (10_000, 250_000)
 
 
 @dataclass

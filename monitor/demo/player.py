@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -35,6 +36,7 @@ class Player:
         """The baseline and the daemon's state go in `folder`."""
         self._flights, self._client, self._topic = flights, client, topic
         self._now = TRAINING[1]
+        client.create_topic(topic, 1, {})
         self.baseline = Baseline.fit(between(flights, *TRAINING), timezone=TIMEZONE)
         self.baseline.save(path := folder / "flights.skewd")
 
@@ -53,7 +55,7 @@ class Player:
     def days(self) -> Iterator[Day]:
         self.daemon.catch_up()
         midnight = self._now
-        for act in (act for act in ACTS for _ in range(act.days)):
+        for act in chain.from_iterable([each] * each.days for each in ACTS):
             date, midnight = midnight, midnight + timedelta(days=1)
             flights = act.serve(between(self._flights, date, midnight))
             self._client.send(self._topic, map(Outgoing, as_json(flights)))

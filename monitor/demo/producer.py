@@ -47,7 +47,7 @@ def seconds(live: pa.Table, phase_s: int) -> Iterator[tuple[Act, pa.Table]]:
 def produce(flights: pa.Table, client: Client, topic: str, baseline: Path, phase_s: int) -> None:
     """The baseline file appears once the topic exists."""
     training, live = split_year(flights)
-    fitted = Baseline.fit(training)
+    fitted = Baseline.fit(training, segment_by="origin")
     _patiently(partial(client.create_topic, topic, 3, {"retention.ms": str(48 * HOUR_MS)}))
     fitted.save(baseline)
     log.info("wrote %s; sending %d events a second to %s", baseline, EVENTS_PER_SECOND, topic)

@@ -22,7 +22,6 @@ from monitor.kafka.client import Client
 
 def show(client: Client, topic: str, listen: Listen | None) -> None:
     """On a terminal it goes on serving until it is interrupted."""
-    client.create_topic(topic, 1, {})
     if (extent := client.extents([topic]).get(topic)) and any(extent.ends):
         raise InputError(f"topic {topic!r} is in use: name a new one, or leave out --topic")
     console = stdout()

@@ -1,0 +1,123 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from monitor.features.coder import Coder
+from tests.support.baselines import bins_of, decoded, expected, fit, score
+
+
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("bins", [2, 10, 100])
+def test_bins_are_quantiles_with_open_ends(bins):
+    baseline = fit(rng().lognormal(size=20_000), bins=bins)
+    shares = expected(baseline)
+    assert list(shares.values()) == pytest.approx([1 / bins] * bins + [0, 0], rel=0.03)
+    first, *_, last, _, _ = shares
+    assert bins_of(baseline, [-1e300, 1e300]) == [first, last]
+
+
+def test_labels_are_round_and_mean_what_they_say():
+    baseline = fit(np.arange(1, 1001) / 4, bins=4)
+    assert list(expected(baseline))[:-2] == ["< 63", "63 to 125", "125 to 188", ">= 188"]
+    assert bins_of(baseline, [62.99, 63, 124.99, 125]) == [
+        "< 63",
+        "63 to 125",
+        "63 to 125",
+        "125 to 188",
+    ]
+
+
+def test_a_constant_gets_below_equal_and_above():
+    assert list(expected(fit([7] * 100))) == ["< 7", "7", "> 7", "missing", "invalid"]
+
+
+def test_a_heavily_tied_value_gets_its_own_bin():
+    baseline = fit(np.append(rng().uniform(100, 200, 4000), np.zeros(6000)))
+    assert expected(baseline)["0"] == 0.6
+    below, zero, small = bins_of(baseline, [-1, 0, 1])
+    assert (below, zero) == ("< 0", "0")
+    assert small.startswith("> 0 to ")
+    assert len(expected(baseline)) == 13  # the rest keep nine bins
+
+
+def test_few_values_get_a_bin_each():
+    baseline = fit([1] * 90 + [2] * 7 + [5] * 3)
+    assert list(expected(baseline).items())[:5] == [
+        ("< 1", 0),
+        ("1", 0.9),
+        ("2", 0.07),
+        ("5", 0.03),
+        ("> 5", 0),
+    ]
+
+
+def test_the_classifier_can_tell_a_fraction_among_whole_numbers():
+    baseline = fit(rng().integers(20, 60, 5000))
+    codes = Coder(baseline.schema).codes(decoded(baseline, [38, 38.6, 39]))[:, 0]
+    assert np.isin(codes, baseline.reference.codes).tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize("stored", ["float32", "decimal", "widened"])
+@pytest.mark.parametrize("digits", [1, 3, 9])
+def test_every_spelling_of_a_float32_falls_in_one_bin_and_in_range(stored, digits):
+    single = rng().normal(size=3000).round(digits).astype(np.float32)
+    spellings = {
+        "float32": single,
+        "decimal": single.astype(str).astype(float),
+        "widened": single.astype(float),
+    }
+    baseline = fit(spellings[stored])
+    for live in spellings["decimal"], spellings["widened"]:
+        result = score(baseline, live)
+        assert (result.psi, result.below_range_ratio, result.above_range_ratio) == (0, 0, 0)
+
+
+def test_a_tied_value_survives_being_scaled_in_float32():
+    raw = np.append(np.zeros(2000), rng().lognormal(size=2000))
+    scaled = (raw.astype(np.float32) - np.float32(0.83)) / np.float32(1.7)
+    assert score(fit((raw - 0.83) / 1.7), scaled.astype(float)).psi < 1e-4
+
+
+@pytest.mark.parametrize("offset", [20240101, 10**15])
+def test_large_integers_keep_their_precision(offset):
+    assert bins_of(fit([offset] * 100), [offset + 1]) == [f"> {offset}"]
+    shares = list(expected(fit(offset + rng().integers(0, 1000, 5000))).values())
+    assert shares[:10] == pytest.approx([0.1] * 10, abs=0.005)
+
+
+def test_a_column_with_no_values_is_skewed_once_it_has_some():
+    baseline = fit([None] * 500)
+    assert score(baseline, [None] * 200).psi == 0
+    assert score(baseline, [3] * 200).skewed
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(
+    st.lists(
+        st.tuples(st.floats() | st.floats(width=32) | st.integers(-5, 5), st.integers(1, 30)),
+        min_size=1,
+        max_size=25,
+    ),
+    st.integers(2, 12),
+)
+def test_any_numbers_make_sound_bins_that_count_them_again_alike(runs, bins):
+    values = [0.5, *(float(value) for value, times in runs for _ in range(times))] * 50
+    baseline = fit(values, bins=bins)
+    [feature] = baseline.schema.numeric
+    for edges in feature.edges, feature.code_edges:
+        assert all(low < high for low, high in pairwise(edges))
+        assert np.isfinite(edges).all()
+    assert len(set(feature.labels)) == len(feature.labels)
+    result = score(baseline, values)
+    assert (result.psi, result.below_range_ratio) == (0, 0)
+
+
+def test_codes_fit_a_byte_however_many_values_are_tied():
+    values = np.append(np.repeat(np.arange(300.0), 100), rng().uniform(0, 300, 2000))
+    assert 180 < fit(values).schema.numeric[0].code_count <= 256
