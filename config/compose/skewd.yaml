@@ -1,0 +1,11 @@
+# The daemon of docker-compose.yml. Its windows are short so that the demo's faults show soon.
+kafka:
+  bootstrap_servers: [kafka:9092]
+external_url: http://localhost:12774
+models:
+  - name: flights
+    topic: skewd-demo
+    baseline: /baselines/flights.skewd
+    windows: [{size: 1m, step: 10s}, {size: 3m, step: 30s}]
+    expect_events_within: 5m
+    labels: {team: travel}
