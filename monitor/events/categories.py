@@ -1,5 +1,7 @@
 """Columns of raw values to codes: `Categorical.code_of`, remembered for each spelling."""
 
+import math
+import sys
 from collections.abc import Hashable, Iterable
 from datetime import date, time
 from operator import itemgetter
@@ -68,7 +70,9 @@ def _look_up(column: Column, known: dict[object, int]) -> bytearray:
 def _plain(value: object) -> object:
     if isinstance(value, UUID | date | time):  # Avro's logical types
         return str(value)
-    return int(value) if isinstance(value, bool) else value
+    if isinstance(value, int):
+        return int(value) if abs(value) <= sys.float_info.max else math.inf
+    return value
 
 
 class OneOf:

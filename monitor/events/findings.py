@@ -96,7 +96,9 @@ def _not_found(
     positional = mapping.columns != () or mapping.tensors is not None
     moved = len(placed) > len(found) and (positional or best != parse_path(mapping.features))
     if moved:
-        fix = f"write {_setting({'features': format_path(best)})}" if best else "leave `events` out"
+        fix = (
+            f"write {_setting({'features': format_path(best)})}" if best else "leave `features` out"
+        )
         where = f"under {format_path(best)}" if best else "at the top of the message"
         yield f"{_subject(lost)} not found. The features are {where}: {fix}."
         found = set(placed) | (found & mapping.fields.keys())
@@ -124,7 +126,8 @@ def _not_found(
             f"{'`columns` or ' if positional else ''}`fields`."
         )
     else:
-        held = _listed([format_path(path) for path in outline.leaves if path]) or "no fields"
+        shared = outline.leaves if len(seen.documents) > 1 else []
+        held = _listed([format_path(path) for path in shared if path]) or "other fields"
         yield (
             f"No feature is found: the baseline has {_listed(lost)}, and the events have {held}. "
             "Check `topic` and `baseline`, or give each feature's path in `fields`."

@@ -16,7 +16,7 @@ _NEAR = 0.8
 
 
 class Outline:
-    """Only places that half of the messages share: other keys may be data, such as user ids."""
+    """Only places that most messages share: other keys may be data, such as user ids."""
 
     def __init__(self, documents: Sequence[Any]) -> None:
         documents = documents[:: max(1, len(documents) // _DOCUMENTS)]
@@ -26,7 +26,7 @@ class Outline:
             path: value
             for own in places
             for path, value in own.items()
-            if 2 * shares[path] >= len(places) and (value is not None or own is places[0])
+            if 2 * shares[path] > len(places) and (value is not None or own is places[0])
         }
         self.leaves = [p for p, value in self.values.items() if not isinstance(value, dict | list)]
 

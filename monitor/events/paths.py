@@ -18,6 +18,8 @@ _STEP = re.compile(rf"({_KEY})|{_BRACKETS}", re.ASCII)
 
 def parse_path(text: str) -> Path:
     """The empty path is the whole message."""
+    if re.match(r"\$($|[.\[])", text):
+        raise InputError(f"{text!r} is not a path: leave out the $, and a dot after it")
     if _PATH.fullmatch(text):
         path = tuple(_step(*found.groups()) for found in _STEP.finditer(text))
         if path.count(EACH) <= 1 and len(path) <= MAX_STEPS:

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from monitor.events.columns import ABSENT, Column, flatten
 from monitor.events.decoded import TOO_MANY_ROWS, WRONG_SHAPE
 from monitor.events.limits import MAX_ROWS
+
+_MAX_AXES = 8
 
 
 class Block(NamedTuple):
@@ -39,68 +42,82 @@ def are_names(value: object) -> bool:
     return isinstance(value, list | tuple) and set(map(type, value)) == {str}
 
 
+class _Tensor(NamedTuple):
+    name: str
+    values: list[Any]  # in row-major order
+    length: int  # of its first axis
+
+
 def tensor_block(tensors: Any, names: Sequence[str]) -> Block | str:
     """The rows of one message's tensors, or a reason to reject it.
 
     With `names`, the tensors stand side by side. Without, each is the column of its own name.
     """
     try:
-        named = _named_values(tensors)
-        size = sum(len(values) for _, values, _ in named)
-        rows = size // len(names) if names else named[0][2]
+        block = (not names and _plain_columns(tensors)) or _side_by_side(_read(tensors), names)
     except (TypeError, KeyError, IndexError, ValueError):
         return WRONG_SHAPE
-    if rows > MAX_ROWS:
-        return TOO_MANY_ROWS
-    if not rows:
-        return WRONG_SHAPE if size else Block(names or [""], [])
-    if names and len(named) == 1:
-        return Block(names, named[0][1]) if len(named[0][1]) % len(names) == 0 else WRONG_SHAPE
-    if rows > 1 and any(length != rows for _, _, length in named):
-        return WRONG_SHAPE
-    own_names, columns = [], []
-    for name, values, _ in named:
-        width, rest = divmod(len(values), rows)
-        if rest or not width:
-            return WRONG_SHAPE
-        if width == 1:
-            own_names.append(name)
-            columns.append(values)
-        elif names:
-            columns += [values[i::width] for i in range(width)]
-    if len(columns) != len(names or own_names) or not columns:
-        return WRONG_SHAPE
-    return Block(names or own_names, flatten(zip(*columns, strict=True)))
+    return block if block.rows <= MAX_ROWS else TOO_MANY_ROWS
 
 
-def _named_values(tensors: Any) -> list[tuple[str, list[Any], int]]:
-    """Each tensor's name, its values in row-major order, and the length of its first axis."""
-    if isinstance(tensors, dict):
-        if "shape" not in tensors:  # TensorFlow Serving's columns
-            return [(name, _flat(data), len(data)) for name, data in tensors.items()]
-        tensors = [{"name": "", "shape": tensors["shape"], "data": tensors["values"]}]  # Seldon's
-    named = []
-    for tensor in tensors:
-        name, shape, values = tensor["name"], tensor["shape"], _flat(tensor["data"])
-        if type(name) is not str or not _fits(shape, len(values)):
-            raise ValueError
-        named.append((name, values, shape[0] if shape and shape[0] >= 0 else len(values)))
-    return named
+def _plain_columns(tensors: Any) -> Block | None:
+    """The usual named tensors, all flat and one value wide, with no Python loop over them."""
+    if type(tensors) is not list:
+        return None
+    names, shapes, columns = zip(*map(itemgetter("name", "shape", "data"), tensors), strict=True)
+    rows = len(columns[0])
+    if shapes.count(shapes[0]) < len(shapes) or shapes[0] not in ([rows], [rows, 1]):
+        return None
+    if (
+        set(map(type, columns)) != {list}
+        or set(map(len, columns)) != {rows}
+        or not are_names(names)
+    ):
+        return None
+    values = flatten(columns if rows == 1 else zip(*columns, strict=True))
+    return None if list in set(map(type, values[: len(names)])) else Block(names, values)
 
 
-def _fits(shape: Any, size: int) -> bool:
-    if type(shape) is not list or len(shape) > 8 or set(map(type, shape)) - {int}:
-        return False
-    if shape and shape[0] == -1:  # as many rows as there are
-        shape[0] = size // max(math.prod(shape[1:]), 1)
-    return bool(math.prod(shape) == size)
+def _side_by_side(tensors: list[_Tensor], names: Sequence[str]) -> Block:
+    size = sum(len(tensor.values) for tensor in tensors)
+    rows = size // len(names) if names else tensors[0].length
+    if not size and tensors:
+        return Block(names or [""], [])
+    if names and size == len(names):  # one row may come with no axis for rows
+        return Block(names, flatten(tensor.values for tensor in tensors))
+    if not rows or any(t.length != rows for t in tensors) or (names and size % len(names)):
+        raise ValueError
+    if not names:
+        tensors = [tensor for tensor in tensors if len(tensor.values) == rows]
+        names = [tensor.name for tensor in tensors]
+    if not names:
+        raise ValueError
+    if len(tensors) == 1:
+        return Block(names, tensors[0].values)
+    widths = [len(tensor.values) // rows for tensor in tensors]
+    columns = [t.values[i::n] for t, n in zip(tensors, widths, strict=True) for i in range(n)]
+    return Block(names, flatten(zip(*columns, strict=True)))
 
 
-def _flat(data: Any) -> list[Any]:
-    if type(data) is not list:
+def _read(tensors: Any) -> list[_Tensor]:
+    if not isinstance(tensors, dict):
+        return [_tensor(own["name"], own["shape"], own["data"]) for own in tensors]
+    if "shape" in tensors:  # Seldon's
+        return [_tensor("", tensors["shape"], tensors["values"])]
+    return [_tensor(name, [len(data), -1], data) for name, data in tensors.items()]
+
+
+def _tensor(name: Any, shape: Any, data: Any) -> _Tensor:
+    if type(name) is not str or type(data) is not list or len(shape) > _MAX_AXES:
         raise TypeError
     while data and type(data[0]) is list:
         if set(map(type, data)) != {list} or len(set(map(len, data))) > 1:
             raise ValueError
         data = flatten(data)
-    return data  # type: ignore[no-any-return]
+    if set(map(type, shape)) - {int}:
+        raise TypeError
+    known = math.prod(axis for axis in shape if axis != -1)  # one axis may be left open
+    if known < 0 or (known != len(data) and (-1 not in shape or not known or len(data) % known)):
+        raise ValueError
+    length = 1 if not shape else len(data) // max(known, 1) if shape[0] == -1 else shape[0]
+    return _Tensor(name, data, length)

@@ -123,15 +123,15 @@ class Table:
         """Each payload as a row, or as the plain value that a well-known type stands for."""
         name, column = self._type.name.removeprefix(".google.protobuf"), self.column
         values: list[Any]
-        if name in (".Timestamp", ".Duration"):
+        if self._type.is_map_entry:
+            values = list(zip(map(str, column("key")), column("value"), strict=True))
+        elif name in (".Timestamp", ".Duration"):
             values = [s + n / 1e9 for s, n in zip(column("seconds"), column("nanos"), strict=True)]
         elif name == ".confluent.type.Decimal":
             values = list(map(scaled, column("value"), column("scale")))
         elif name != self._type.name:  # wrappers, Struct, ListValue and Value set one field
             fields = zip(*(column(key) for key in self.keys if key != "null_value"), strict=True)
-            values = [next((v for v in own if v is not ABSENT), None) for own in fields]
-        elif self._type.is_map_entry:
-            values = list(zip(map(str, column("key")), column("value"), strict=True))
+            values = [next((v for v in own if v == v), None) for own in fields]  # unset is NaN
         else:
             values = list(map(Row, repeat(self), range(len(self._payloads))))
         for place in self._broken:

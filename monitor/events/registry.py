@@ -44,7 +44,7 @@ class Registry:
     def schema(self, schema_id: int | UUID) -> Registered | None:
         """None only when the registry itself says that it has none."""
         kind = "guids" if isinstance(schema_id, UUID) else "ids"
-        return self._get(f"schemas/{kind}/{schema_id}?format=serialized")
+        return self._usable(f"schemas/{kind}/{schema_id}")
 
     def referenced(self, schema: Registered) -> list[Registered]:
         """Everything that a schema refers to, each after what it refers to in turn."""
@@ -56,13 +56,20 @@ class Registry:
                 if reference not in seen and len(seen) < _MAX_REFERENCES:
                     seen.add(reference)
                     path = f"subjects/{quote(reference.subject, '')}/versions/{reference.version}"
-                    if not (other := self._get(f"{path}?format=serialized&deleted=true")):
+                    if not (other := self._usable(f"{path}?deleted=true")):
                         raise Unavailable(f"{self._name} lacks {path}, which a schema refers to")
                     visit(other)
                     found.append(other)
 
         visit(schema)
         return found
+
+    def _usable(self, path: str) -> Registered | None:
+        """Some registries refuse to serialize any other kind of schema, so the kind comes first."""
+        schema = self._get(path)
+        if schema and schema.schema_type == "PROTOBUF":
+            return self._get(f"{path}{'&' if '?' in path else '?'}format=serialized")
+        return schema
 
     def _get(self, path: str) -> Registered | None:
         request = Request(f"{self._settings.url.rstrip('/')}/{path}")
@@ -105,6 +112,7 @@ def _advice(status: int) -> str:
     return {
         401: ": check `username` and `password`, or `token`",
         403: ": give these credentials the right to read the topic's subjects",
+        501: ": Protobuf needs a registry that supports ?format=serialized",
         404: ": check `url`",
     }.get(status, "")
 

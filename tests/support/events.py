@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+from hypothesis import strategies as st
 
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
@@ -54,3 +55,21 @@ def rows_of(decoded, schema):
             decoded.batch.numbers.tolist(), decoded.batch.categories.tolist(), strict=True
         )
     ]
+
+
+_KEYS = st.sampled_from(["x", "c", "r", "x.c", "name", "shape", "data", "values"])
+JUNK = st.recursive(
+    st.sampled_from([None, True, 1, 2, -1, 1.5, np.nan, "x", "c", "a"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_KEYS, inner, max_size=4),
+    max_leaves=12,
+)
+_PAIR = schema_of("x", c=["a", "b"])
+MAPPINGS_FOR_JUNK = [
+    (EventMapping(), schema_of("x", "x.c", c=["a"])),
+    (EventMapping(features="r[]", fields={"c": "c"}, time="x"), _PAIR),
+    (EventMapping(features="[]", columns=("x", "c")), _PAIR),
+    (EventMapping(features="r", columns="c", fields={"c": "x[1]"}), _PAIR),
+    (EventMapping(tensors="", time="x"), _PAIR),
+    (EventMapping(tensors="r", columns=("x",)), _PAIR),
+    (EventMapping(where={"c": ("a", 1)}, decimals={"x": 1}), _PAIR),
+]

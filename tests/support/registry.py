@@ -7,7 +7,12 @@ import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
-from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry import (
+    SchemaRegistryClient,
+    header_schema_id_serializer,
+    topic_subject_name_strategy,
+)
+from confluent_kafka.serialization import MessageField, SerializationContext
 
 from monitor.events.registry_settings import RegistrySettings
 
@@ -80,7 +85,14 @@ class _Handler(BaseHTTPRequestHandler):
         elif registry.authorization not in (None, self.headers["Authorization"]):
             self._answer(401, {"error_code": 401, "message": self.headers["Authorization"]})
         else:
-            self._answer(*registry.find(self._parts))
+            self._answer(*self._formatted(*registry.find(self._parts)))
+
+    def _formatted(self, status, schema):
+        """As strict as Redpanda's, which serializes nothing but Protobuf."""
+        protobuf, serialized = schema.get("schemaType") == "PROTOBUF", "serialized" in self.path
+        if status != 200 or protobuf == serialized:
+            return status, schema
+        return (200, schema | {"schema": 'syntax = "proto3";'}) if protobuf else (501, {})
 
     def do_POST(self):
         schema = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -99,3 +111,17 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def serializing(make_serializer, guid=False):
+    """A function from an event to the value and headers that Confluent's serializer gives it."""
+    conf = {"subject.name.strategy": topic_subject_name_strategy}
+    if guid:
+        conf["schema.id.serializer"] = header_schema_id_serializer
+    serializer = make_serializer(conf)
+
+    def write(event):
+        context = SerializationContext("events", MessageField.VALUE, [])
+        return serializer(event, context), context.headers
+
+    return write
