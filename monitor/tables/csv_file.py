@@ -1,6 +1,5 @@
 """A CSV file as columns of text. What the text stands for is settled later."""
 
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -8,16 +7,14 @@ from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv
 
 from monitor.errors import InputError
+from monitor.tables.csv_junk import Junk, trimmed
 from monitor.tables.csv_layout import Layout, find_layout
 from monitor.tables.files import not_text, open_text
 from monitor.tables.options import ReadOptions
 from monitor.tables.parts import Part
-
-log = logging.getLogger(__name__)
 
 LONGEST_LINE = 16_000_000  # characters
 _CHUNK = 8_000_000  # characters
@@ -62,7 +59,7 @@ class _File:
         quoted = all(f'"{name}"' in head for name in layout.names if name)
         quoted &= all('"' in line for line in head.splitlines()[layout.skip_lines :][:3])
         self._nulls = ["NA"] if quoted else []
-        self._told: set[str] = set()
+        self._junk = Junk(path, layout)
 
     def read(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
         with open_text(self._path, self._encoding) as text:
@@ -70,8 +67,8 @@ class _File:
             chunk = _whole_lines(self._path, text, _CHUNK)
             while chunk:
                 following = _whole_lines(self._path, text, _CHUNK)
-                rows = self._without_junk(self._parsed(chunk, line), last=not following)
-                yield pa.record_batch({n: _trimmed(rows[n]) for n in names}) if names else rows
+                rows = self._junk.removed_from(self._parsed(chunk, line), last=not following)
+                yield pa.record_batch({n: trimmed(rows[n]) for n in names}) if names else rows
                 line += chunk.count("\n")
                 chunk = following
 
@@ -124,36 +121,3 @@ class _File:
             line = first_line + chunk.count("\n") - last.count("\n")
             raise InputError(f"{self._path}: the quote opened on line {line} is never closed")
         return batch
-
-    def _without_junk(self, rows: pa.RecordBatch, last: bool) -> pa.RecordBatch:
-        if header := self._layout.header:
-            rows = self._without(rows, header, "repeats of the header")
-        if rows.num_columns > 1:
-            rows = self._without(rows, [""] * rows.num_columns, "rows with no values")
-        if last and rows.num_rows > 1 and rows.num_columns > 1:
-            label = rows[0][-1].as_py() or ""
-            is_total = re.fullmatch(r"\s*(grand )?totals?:?\s*", label, re.IGNORECASE)
-            if is_total and pc.index(rows[0], label).as_py() == rows.num_rows - 1:
-                self._tell("the last row, of totals")
-                return rows.slice(0, rows.num_rows - 1)
-        return rows
-
-    def _without(self, rows: pa.RecordBatch, cells: Sequence[str], what: str) -> pa.RecordBatch:
-        alike = pa.repeat(True, rows.num_rows)
-        for column, cell in zip(rows.columns, cells, strict=False):
-            same = pc.equal(pc.utf8_trim(column, " \t\ufeff"), cell).fill_null(False)
-            if not (alike := pc.and_(alike, same)).true_count:
-                return rows
-        self._tell(what)
-        return rows.filter(pc.invert(alike))
-
-    def _tell(self, what: str) -> None:
-        if what not in self._told:
-            self._told.add(what)
-            log.warning("%s: skipped %s", self._path, what)
-
-
-def _trimmed(text: pa.Array) -> pa.Array:
-    text = pc.ascii_trim_whitespace(text)
-    empty = pc.equal(pc.binary_length(text), 0)
-    return pc.if_else(empty, None, text) if empty.true_count else text

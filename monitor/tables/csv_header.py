@@ -44,6 +44,9 @@ def find_header(path: Path, rows: list[Row]) -> tuple[Row | None, Row]:
     if above and (is_data(first) or (not figures and len(above[-1].cells) != width)):
         return above[-1], above[-1]  # a header that is wider or narrower than its rows
     if is_data(first):
+        before = [row for row in rows if row.last_line == table[0].line - 1]
+        if before and width == 2 and not before[0].cells[0].startswith("#"):
+            return before[0], before[0]  # one column of numbers, split at their decimal commas
         return None, table[0]
     if figures and second is not first and not is_data(second):
         if _filled(second.cells) > _filled(first.cells):

@@ -1,86 +1,57 @@
-"""How people and their programs write dates and times."""
+"""Whether a column of text holds dates, and whether their day or their month comes first."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Collection
+from functools import partial
 
-import duckdb
 import pyarrow as pa
 
-from monitor.errors import InputError
-from monitor.tables.sql import connect
+from monitor.tables.date_formats import format_of, has_time, is_zoned, parse_dates, with_time_of
+from monitor.tables.meaning import Context, Meaning
+from monitor.tables.shapes import Shapes
 
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?P<rest>[a-z]*)"
-_YEAR = r"(?P<year>\d{4}|\d\d)"
-_DATES = {
-    r"\d{4}(?P<gap>[-/.])\d\d?(?P=gap)\d\d?": "%Y{gap}%m{gap}%d",
-    r"\d\d?\.\d\d?\.\d{4}": "%d.%m.%Y",
-    r"\d\d\.\d\d\.\d\d": "%d.%m.%y",
-    rf"\d\d?(?P<gap>[-/])\d\d?(?P=gap){_YEAR}": "{first}{gap}{second}{gap}{year}",
-    rf"\d\d?(?P<gap>[- /]?){_MONTH}(?P=gap){_YEAR}": "%d{gap}{month}{gap}{year}",
-    rf"{_MONTH} \d\d?(?P<gap>,? ){_YEAR}": "{month} %d{gap}{year}",
-}
-_TIME = (
-    r"(?:(?P<lead>T|,? |:)\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>[.,]\d{1,9})?)?"
-    r"(?P<half> ?(?i:[ap]m))?(?P<zone> ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?)?"
-)
-_PATTERNS = {re.compile(date + _TIME, re.ASCII): format_ for date, format_ in _DATES.items()}
-_ZONED = re.compile(r"(%z|Z|UTC|GMT)$")
+_MOST_SHAPES = 200  # that a column of dates may have
 
 
-def format_of(shape: str, day_first: bool = True) -> str | None:
-    """The `strptime` format for values of this shape, if they look like dates."""
-    for pattern, date in _PATTERNS.items():
-        if match := pattern.fullmatch(shape):
-            found = match.groupdict("")
-            return date.format(
-                gap=found.get("gap"),
-                first="%d" if day_first else "%m",
-                second="%m" if day_first else "%d",
-                month="%B" if found.get("rest") else "%b",
-                year="%y" if len(found.get("year", "")) == 2 else "%Y",
-            ) + _time_format(found)
-    return None
+def as_dates(name: str, values: Shapes, context: Context) -> Meaning | None:
+    if name in context.options.categorical:
+        return None
+    examples = pa.array([seen.example for seen in values.values()][:_MOST_SHAPES])
 
+    def fits(formats: Collection[str]) -> int:
+        parsed = (parse_dates(batch[name], formats) for batch in context.part.read([name]))
+        return sum(len(times) - times.null_count for times in parsed)
 
-def _time_format(found: dict[str, str]) -> str:
-    if not found["lead"]:
-        return ""
-    return "".join(
-        (
-            found["lead"] + ("%I:%M" if found["half"] else "%H:%M"),
-            found["seconds"] and ":%S",
-            found["fraction"] and found["fraction"][0] + "%n",
-            found["half"] and found["half"][:-2] + "%p",
-            re.sub(r"[+-].*", "%z", found["zone"]),
-        )
+    if given := context.options.date_format:
+        formats = {with_time_of(shape, given) for shape in values}
+        if len(parse_dates(examples, formats).drop_null()):
+            return _meaning(formats, fits(formats), values)
+    dated = values.where(format_of)
+    if 2 * dated.count <= values.count:
+        return None
+    day_first, month_first = ({format_of(s, first) or "" for s in dated} for first in (True, False))
+    if day_first == month_first and all("%Y" in format_ for format_ in day_first):
+        return _meaning(day_first, dated.count, values)
+    by_day, by_month = fits(day_first), fits(month_first)
+    meaning = _meaning(
+        day_first if by_day > by_month else month_first, max(by_day, by_month), values
     )
+    if meaning and by_day == by_month and day_first != month_first:
+        orders = " or ".join(repr(min(formats)) for formats in (day_first, month_first))
+        doubt = f"holds {dated.example}, which can be read two ways: pass --date-format {orders}"
+        return Meaning(meaning.type, doubt=doubt)
+    return meaning
 
 
-def with_time_of(shape: str, date_format: str) -> str:
-    """A user's format for the date alone also serves for dates that have a time of day."""
-    time = re.search(f"(?=.){_TIME}$", shape)
-    if time is None or re.search("%[HI]", date_format):
-        return date_format
-    return date_format + _time_format(time.groupdict(""))
-
-
-def is_zoned(format_: str) -> bool:
-    return bool(_ZONED.search(format_))
-
-
-def parse_dates(text: pa.Array, formats: Iterable[str]) -> pa.Array:
-    """Timestamps with no zone, in UTC where the text gave one. Null where no format fits."""
-    with connect() as database:
-        database.register("texts", pa.table({"text": text}))
-        try:
-            parsed = database.sql(
-                "SELECT CASE WHEN isfinite(time) THEN epoch_us(time) END "
-                "FROM (SELECT try_strptime(text, $formats) AS time FROM texts)",
-                params={"formats": sorted(formats)},
-            ).to_arrow_table()
-        except duckdb.InvalidInputException as error:
-            cause = str(error).splitlines()[0].rpartition(": ")[2]
-            raise InputError(
-                f"--date-format is not valid ({cause}): write it like %d/%m/%Y"
-            ) from None
-    return parsed[0].combine_chunks().cast(pa.timestamp("us"))
+def _meaning(formats: Collection[str], fitting: int, values: Shapes) -> Meaning | None:
+    if not fitting or 2 * fitting <= values.count:
+        return None
+    zones = set(map(is_zoned, formats))
+    note = None
+    if len(zones) > 1:
+        note = "has times with and without a zone: the latter are read as UTC"
+    elif fitting < values.count:
+        note = f"has {values.count - fitting:,} values that are no dates, read as no value"
+    type_ = pa.timestamp("us", "UTC" if True in zones else None)
+    if not any(map(has_time, formats)):
+        type_ = pa.date32()
+    return Meaning(type_, partial(parse_dates, formats=formats), note=note)

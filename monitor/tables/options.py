@@ -1,8 +1,12 @@
 """What a user can say about a file where it cannot speak for itself."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 from monitor.errors import InputError
+
+_DATE_FORMAT = re.compile(r"(?=.*%[Yy])([^%]|%[aAbBdfHIjmMpSyYz%])+")
 
 
 def comma_list(text: str | None) -> tuple[str, ...]:
@@ -23,6 +27,7 @@ class ReadOptions:
     numeric: frozenset[str] = frozenset()  # words in these columns are invalid numbers
     categorical: frozenset[str] = frozenset()  # words in these columns are kept
     verbatim: frozenset[str] = frozenset()  # these stay text, whatever they look like
+    categories: Mapping[str, Collection[str]] = field(default_factory=dict)  # known not to be gaps
 
     def __post_init__(self) -> None:
         try:
@@ -37,5 +42,7 @@ class ReadOptions:
             raise InputError(f"--delimiter takes one character or 'tab', not {self.delimiter!r}")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}")
+        if self.date_format is not None and not _DATE_FORMAT.fullmatch(self.date_format):
+            raise InputError(f"--date-format is written like %d/%m/%Y, not {self.date_format!r}")
         if self.header_line is not None and self.header_line < 0:
             raise InputError("--header-line counts from 1, and 0 means that there is no header")

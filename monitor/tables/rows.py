@@ -21,8 +21,10 @@ __all__ = ["NO_TIME", "batch_of", "open_for", "read_batches", "times_ms"]
 def open_for(source: Source, schema: Schema, options: ReadOptions | None = None) -> Table:
     """Open a table to be scored. The baseline has settled which columns are numbers."""
     numeric = frozenset(feature.name for feature in schema.numeric)
-    categorical = frozenset(schema.names) - numeric
-    options = replace(options or ReadOptions(), numeric=numeric, categorical=categorical)
+    known = {feature.name: feature.codes for feature in schema.categorical}
+    options = replace(
+        options or ReadOptions(), numeric=numeric, categorical=frozenset(known), categories=known
+    )
     return open_table(source, options)
 
 

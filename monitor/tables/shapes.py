@@ -3,6 +3,7 @@
 Millions of numbers or dates have only a few shapes, so each shape can be looked at with care.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow as pa
 from monitor.arrays import Ints
 
 MOST_SHAPES = 5000  # a column with more is text, whatever else it holds
+STRAY_SHARE = 0.01  # of a column's values, up to which those of another kind are mistakes
 
 _ZERO = ord("0")
 _FLATTEN_DIGITS = bytes.maketrans(b"023456789", b"1" * 9)
@@ -21,6 +23,24 @@ class Seen:
     count: int
     example: str  # the first value of this shape
     row: int  # where it is, counted from 1
+
+
+class Shapes(dict[str, Seen]):
+    def where(self, test: Callable[[str], object]) -> "Shapes":
+        return Shapes({shape: seen for shape, seen in self.items() if test(shape)})
+
+    @property
+    def count(self) -> int:
+        """Of the values."""
+        return sum(seen.count for seen in self.values())
+
+    @property
+    def example(self) -> str:
+        first = min(self.values(), key=lambda seen: seen.row)
+        return f"{first.example[:40]!r} in row {first.row}"
+
+    def are_strays_in(self, column: "Shapes") -> bool:
+        return self.count <= max(1, STRAY_SHARE * column.count) and 2 * self.count < column.count
 
 
 def shapes_of(text: pa.Array) -> tuple[pa.Array, Ints]:
@@ -42,10 +62,12 @@ class Survey:
     """Every shape in one column. The order of the rows changes nothing but the examples."""
 
     def __init__(self) -> None:
-        self.shapes: dict[str, Seen] = {}
+        self.shapes = Shapes()
+        self.nulls = 0
         self.too_varied = False
 
     def add(self, text: pa.Array, rows_before: int) -> None:
+        self.nulls += text.null_count
         if self.too_varied or text.null_count == len(text):
             return
         shapes, index = shapes_of(text)

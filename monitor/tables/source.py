@@ -1,7 +1,7 @@
 """The one way in for a user's table: a path, a glob, a folder or a data frame."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from monitor.errors import InputError
 from monitor.tables.csv_file import csv_part
-from monitor.tables.dates import parse_dates
 from monitor.tables.files import find_files, format_of
 from monitor.tables.frames import frame_part
+from monitor.tables.inference import infer
 from monitor.tables.json_lines import json_part
-from monitor.tables.meanings import Context, decimal_shown, meaning_of, without
+from monitor.tables.meaning import without
 from monitor.tables.options import ReadOptions
 from monitor.tables.parquet import parquet_part
 from monitor.tables.parts import Part, joined
@@ -52,15 +52,7 @@ def _files_part(source: str, options: ReadOptions) -> Part:
 def _typed(part: Part, options: ReadOptions) -> Table:
     part = _with_nulls_for(options.missing or (), part)
     surveys, rows = _surveyed(part)
-    shown = {decimal_shown(survey.shapes) for survey in surveys.values()} - {None}
-    agreed = shown.pop() if len(shown) == 1 else None
-
-    def count_dates(name: str, formats: Iterable[str]) -> int:
-        parsed = (parse_dates(batch[name], formats) for batch in part.read([name]))
-        return sum(len(times) - times.null_count for times in parsed)
-
-    context = Context(options, part.by_hand, agreed or part.decimal, bool(agreed), count_dates)
-    meanings = {name: meaning_of(name, survey, context) for name, survey in surveys.items()}
+    meanings = infer(part, surveys, options)
 
     def read(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
         for batch in part.read(names):
