@@ -8,16 +8,18 @@ import venv
 from pathlib import Path
 
 _CACHE = Path(__file__).parents[1] / ".cache"
+_GLUE = ("confluent-kafka", "msgspec")  # to read events as fast as skewd can
 _REQUIREMENTS = {
     "evidently": ("evidently==0.7.*", "pandas<3", "pyarrow"),
     "nannyml": ("nannyml==0.13.*", "statsmodels", "numpy<2", "pyarrow<18"),
+    "scouter": ("scouter-ml==0.25.*", "polars", "pyarrow"),
 }
 NO_TELEMETRY = os.environ | {"DO_NOT_TRACK": "1", "NML_DISABLE_USAGE_LOGGING": "1"}
 
 
 def python_of(peer: str) -> Path:
     """The interpreter that can import this peer."""
-    requirements = _REQUIREMENTS[peer]
+    requirements = (*_REQUIREMENTS[peer], *_GLUE)
     folder = _CACHE / f"{peer}-{hashlib.sha256(repr(requirements).encode()).hexdigest()[:8]}"
     python, ready = folder / "bin" / "python", folder / "ready"
     if not ready.exists():

@@ -47,7 +47,7 @@ def read_document(path: Path) -> yaml.Node:
     except yaml.MarkedYAMLError as error:
         assert error.problem_mark
         line = error.problem_mark.line + 1
-        problem = _problem(error, data.split(b"\n")[line - 1 : line])
+        problem = _problem(error, data.split(b"\n")[max(line - 2, 0) : line])
         raise InputError(f"{path}, line {line}: {problem}") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply to be a config") from None
@@ -57,9 +57,14 @@ def read_document(path: Path) -> yaml.Node:
 
 
 def _problem(error: yaml.MarkedYAMLError, lines: list[bytes]) -> str:
-    line = b"".join(lines)
+    """`lines` end with the one at which the parser gave up."""
+    line = b"".join(lines[-1:])
     if re.match(rb" *\t", line):
         return "YAML is indented with spaces: replace the tab"
+    if "\N{NO-BREAK SPACE}".encode() in b"".join(lines):
+        return "this line or the one above has a no-break space: type a plain one"
+    if line.startswith(b"```"):
+        return "this is Markdown's code fence: remove it"
     if b"${" in line and "flow" in (error.context or ""):
         return 'inside [] or {}, put quotes around a variable: "${NAME}"'
     if "single document" in (error.context or ""):

@@ -13,8 +13,8 @@ NEVER = 0  # no duration is zero
 
 
 def parse_name(text: str) -> str:
-    if not (0 < len(text) <= 200 and text.isprintable() and text == text.strip()):
-        raise InputError("a name is 1 to 200 printable characters, with no space at either end")
+    if not re.fullmatch(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,200}", text) or text != text.strip():
+        raise InputError("a name is one line of 1 to 200 characters, with no space at either end")
     return text
 
 

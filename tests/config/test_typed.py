@@ -46,6 +46,8 @@ def test_other_ways_to_save_it_mean_the_same(load, saved):
         (CLEAN.replace("'12'", "${PASSWORD}").encode(), "line 3: inside [] or {}, put quotes"),
         (CLEAN.replace("    topic", "   topic").encode(), "line 6: not valid YAML"),
         (f"{CLEAN}---\n{CLEAN}".encode(), "line 9: a second YAML document"),
+        (CLEAN.replace("topic: ", "topic:\xa0").encode(), "has a no-break space"),
+        (f"```yaml\n{CLEAN}```".encode(), "line 1: this is Markdown's code fence"),
         (b"# nothing yet\n", "is empty"),
         (b"- a\n", "expected keys and values, and found a list"),
         (b"#" * 2_000_000, "over the limit of 1 MB"),

@@ -1,0 +1,61 @@
+"""Wall time of the commands that need no broker."""
+
+import json
+import statistics
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from benchmarks.speed.bench import Bench, Row, check
+from benchmarks.speed.processes import Finished, finish
+from benchmarks.speed.workloads import TIME, table
+from monitor import Baseline
+
+SKEWD = Path(sys.executable).with_name("skewd")
+
+
+def start(bench: Bench) -> Iterator[Row]:
+    """The lightest uses, from a new process."""
+    statement = "from monitor import detect_skew"
+    commands = {"skewd --help": (SKEWD, "--help"), statement: (sys.executable, "-c", statement)}
+    for name, command in commands.items():
+        wall_s = statistics.median(finish(*command).wall_s for _ in range(7))
+        yield Row(f"`{name}`", f"{wall_s:.2f} s", "0.3 s", wall_s < 0.3)
+
+
+def files(bench: Bench) -> Iterator[Row]:
+    """`baseline`, `replay` and `compare` on Parquet, at two sizes."""
+    rows = bench.scaled(1_000_000, 20_000)
+    small, large = _file_commands(bench.folder, rows // 10), _file_commands(bench.folder, rows)
+    for name, run in large.items():
+        growth = run.wall_s / small[name].wall_s
+        yield Row(
+            name.format(rows=rows),
+            f"{run.wall_s:.1f} s, {run.peak_mb:,.0f} MB; {growth:.1f} times a tenth of the rows",
+            "15 s, and 10 times",
+            run.wall_s < 15 and growth <= 10,
+        )
+
+
+def _file_commands(folder: Path, rows: int) -> dict[str, Finished]:
+    first, second, saved = folder / "a.parquet", folder / "b.parquet", folder / "file.skewd"
+
+    def write(features: int) -> None:
+        for seed, path in enumerate((first, second)):
+            pq.write_table(table(features, rows, seed), path)
+
+    write(50)
+    baseline = finish(SKEWD, "baseline", first, "-o", saved)
+    check("the baseline's count of rows", Baseline.load(saved).rows, rows)
+    options = "--baseline", saved, "--window", "6h", "--time-column", TIME, "--format", "json"
+    replay = finish(SKEWD, "replay", second, *options)
+    events = sum(json.loads(line)["events"] for line in replay.output.splitlines())
+    check("replay's count of events", events, rows)
+    write(100)
+    return {
+        "`baseline` of {rows:,} x 50": baseline,
+        "`replay` of {rows:,} x 50 in 6h windows": replay,
+        "`compare` of {rows:,} x 100 a side": finish(SKEWD, "compare", first, second),
+    }

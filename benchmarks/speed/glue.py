@@ -1,0 +1,97 @@
+"""A peer fed from Kafka as cheaply as we know how. Run as a process in that peer's environment.
+
+Each has librdkafka, a columnar JSON reader, and the tumbling window at which it is cheapest.
+"""
+
+import io
+import sys
+from collections.abc import Callable
+
+import msgspec
+
+from benchmarks.speed.floor import Job, measure
+from benchmarks.speed.formats import Shape
+
+Handle = Callable[[list[bytes]], None]
+
+
+def scouter(training: str, shape: Shape) -> Handle:
+    import polars as pl
+    from scouter import Drifter, PsiDriftConfig
+
+    schema = dict(shape.fields(pl.Float64, pl.String))
+    drifter = Drifter()
+    config = PsiDriftConfig(categorical_features=shape.categorical)
+    profile = drifter.create_drift_profile(pl.read_parquet(training, columns=list(schema)), config)
+
+    def handle(values: list[bytes]) -> None:
+        frame = pl.read_ndjson(b"\n".join(values), schema=schema)
+        assert len(frame) == len(values)
+        assert len(drifter.compute_drift(frame, profile).features) == shape.features
+
+    return handle
+
+
+def nannyml(training: str, shape: Shape) -> Handle:
+    from nannyml import UnivariateDriftCalculator
+
+    calculator = UnivariateDriftCalculator(
+        shape.numeric + shape.categorical,
+        continuous_methods=["jensen_shannon"],
+        categorical_methods=["jensen_shannon"],
+        chunk_number=1,
+    )
+    return _calculating(calculator.fit(_reference(training, shape)), shape)
+
+
+def nannyml_classifier(training: str, shape: Shape) -> Handle:
+    from nannyml import DomainClassifierCalculator
+
+    calculator = DomainClassifierCalculator(shape.numeric + shape.categorical, chunk_number=1)
+    return _calculating(calculator.fit(_reference(training, shape)[:20_000]), shape)
+
+
+def evidently(training: str, shape: Shape) -> Handle:
+    from evidently import DataDefinition, Dataset, Report
+    from evidently.metrics import DriftedColumnsCount
+
+    columns = DataDefinition(numerical_columns=shape.numeric, categorical_columns=shape.categorical)
+    reference = Dataset.from_pandas(_reference(training, shape), columns)
+
+    def handle(values: list[bytes]) -> None:
+        current = Dataset.from_pandas(_frame(values, shape), columns)
+        assert Report([DriftedColumnsCount(method="psi")]).run(current, reference).metric_results
+
+    return handle
+
+
+def _calculating(calculator, shape: Shape) -> Handle:
+    def handle(values: list[bytes]) -> None:
+        calculator.result = None  # or each window is added to the last
+        assert len(calculator.calculate(_frame(values, shape)).to_df())
+
+    return handle
+
+
+def _reference(training: str, shape: Shape):
+    import pandas as pd
+
+    frame = pd.read_parquet(training, columns=shape.numeric + shape.categorical)
+    return frame.astype(dict.fromkeys(shape.categorical, "category"))
+
+
+def _frame(values: list[bytes], shape: Shape):
+    import pyarrow as pa
+    from pyarrow import json
+
+    schema = pa.schema(shape.fields(pa.float64(), pa.string()))
+    options = json.ReadOptions(use_threads=False), json.ParseOptions(explicit_schema=schema)
+    table = json.read_json(io.BytesIO(b"\n".join(values)), *options)
+    assert len(table) == len(values)
+    return table.to_pandas(strings_to_categorical=True, use_threads=False)
+
+
+if __name__ == "__main__":
+    job = msgspec.json.decode(sys.argv[1], type=Job)
+    name, training, window = sys.argv[2:]
+    measure(job, globals()[name](training, job.shape), int(window))
