@@ -94,7 +94,7 @@ def diagnose_rows(
         finding = f"whole rows differ from {reference}"
         if leaders := [name for name, share in adversary.importance.items() if share >= 0.15]:
             finding += f", mostly in {listed(leaders)}"
-    if window.features and not any(feature.skewed for feature in window.features):
+    if window.state == "scored" and not any(feature.skewed for feature in window.features):
         return f"each feature looks normal, but {finding}"
     return finding
 

@@ -246,5 +246,6 @@ METRICS: tuple[Metric[Any], ...] = (*WINDOW_METRICS, *MODEL_METRICS, *DAEMON_MET
 # A model's routing labels go on all of its series, and from there on its alerts.
 RESERVED_LABELS = frozenset(
     {"model", "window", *(label for metric in METRICS for label in metric.labels)}
-    | {"alertname", "severity", "job", "instance", "pod", "node", "le", "quantile"}
+    | {"alertname", "severity", "le", "quantile"}
+    | {"job", "namespace", "instance", "pod", "node", "pod_template_hash"}
 )

@@ -6,6 +6,7 @@ into text nodes, and the page's own policy lets it load nothing.
 
 import base64
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -44,24 +45,34 @@ class Compared:
     grids: Sequence[Grid] = ()
 
 
+def check_page_path(path: Path) -> None:
+    """Before the work, so that none is wasted and a slip of the hand overwrites no data."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: give --html a file in a folder that exists")
+    if path.suffix.lower() not in (".html", ".htm") and path.is_file() and path.stat().st_size:
+        raise InputError(f"--html would overwrite {path}: give it a name that ends in .html")
+
+
 def replay_page(
     results: Iterable[Result], path: Path, source: str, checksum: str
 ) -> Iterator[Result]:
     """Pass the results on, and write their page after the last."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: give --html a file in a folder that exists")
+    check_page_path(path)
 
     def recorded() -> Iterator[Result]:
-        view = ReplayView()
-        for result in results:
-            view.add(*result)
-            yield result
-        _write(path, view.data(source, checksum))
+        views: dict[str, ReplayView] = defaultdict(ReplayView)
+        for window, adversary in results:
+            views[window.name].add(window, adversary)
+            yield window, adversary
+        shown = [view.data(name, source, checksum) for name, view in views.items()]
+        notices = [] if views else ["No window holds any event."]
+        _write(path, {"kind": "replay", "views": shown, "notices": notices})
 
     return recorded()
 
 
 def compare_page(path: Path, comparisons: Sequence[Compared]) -> None:
+    check_page_path(path)
     _write(path, {"kind": "compare", "views": [_compared_view(each) for each in comparisons]})
 
 
@@ -74,6 +85,8 @@ def _compared_view(compared: Compared) -> Data:
     }
     return {
         "name": compared.b or compared.a,
+        "tab": compared.b or compared.a,
+        "status": compared.verdict,
         "sides": ("A", "B"),
         "facts": [("A", compared.a), ("B", compared.b)],
         "windows": [window],

@@ -12,8 +12,9 @@ _GOLDEN_RATIO = 0.6180339887  # its multiples pick evenly from a run of unknown 
 
 
 class ReplayView:
+    """Of one kind of window."""
+
     def __init__(self) -> None:
-        self._name = ""
         self._summaries: list[Data] = []
         self._moments: list[Moment] = []
         self._features: list[str] = []
@@ -22,7 +23,6 @@ class ReplayView:
         self._last_flags: object = None
 
     def add(self, window: WindowReport, adversary: AdversaryReport | None) -> None:
-        self._name = window.name
         adversary = adversary if window.features else None
         self._moments.append(moment := Moment.of(window, adversary))
         self._summaries.append(summary(window, adversary))
@@ -41,25 +41,26 @@ class ReplayView:
             _, _, (dropped, _) = heapq.heappop(self._kept)
             self._histograms -= _histograms(dropped)
 
-    def data(self, source: str, checksum: str) -> Data:
+    def data(self, name: str, source: str, checksum: str) -> Data:
         windows = list(self._summaries)
         for _, index, result in self._kept:
             windows[index] = window_view(*result)
         history = history_view(self._moments, self._features)
         skewed = sum(moment.skewed for moment in self._moments)
-        view = {
+        return {
             "name": source,
+            "tab": name,
+            "status": "skewed" if skewed else "ok" if self._features else "too_few_events",
             "sides": ("training", "replayed"),
             "facts": [
                 ("baseline", checksum),
-                ("window", self._name or "none with events"),
+                ("window", name),
                 ("windows skewed", f"{skewed:,} of {len(windows):,}"),
             ],
             "windows": windows,
             "selected": self._worst(),
             "history": history,
         }
-        return {"kind": "replay", "views": [view]}
 
     def _worst(self) -> int:
         """The window to open on: of those most skewed the first, or else the last."""

@@ -40,6 +40,7 @@ def print_json(results: Iterable[Result], checksum: str) -> None:
     for window, adversary in results:
         line = msgspec.json.encode(window_json(window, adversary, checksum))
         sys.stdout.buffer.write(line + b"\n")
+        sys.stdout.flush()
 
 
 def window_json(

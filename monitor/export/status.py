@@ -16,12 +16,13 @@ class Moment:
 
     end_ms: int
     events: int
-    psi: Floats | None  # in the order of the report's features; None when it was not scored
     skewed: bool
     auc: float | None
-    thresholds: Floats | None = None
-    flags: Bools | None = None
-    auc_threshold: float | None = None
+    auc_threshold: float | None
+    # In the order of the report's features; None when it was not scored.
+    psi: Floats | None
+    thresholds: Floats | None
+    flags: Bools | None
 
     @staticmethod
     def of(window: WindowReport, adversary: AdversaryReport | None) -> "Moment":
@@ -29,12 +30,12 @@ class Moment:
         return Moment(
             end_ms=window.end_ms or 0,
             events=window.events,
-            psi=np.array([score.psi for score in scores]) if scores else None,
             skewed=verdict(window, adversary) == "skewed",
             auc=adversary.auc if adversary else None,
+            auc_threshold=adversary.threshold if adversary else None,
+            psi=np.array([score.psi for score in scores]) if scores else None,
             thresholds=np.array([score.threshold for score in scores]) if scores else None,
             flags=np.array([score.skewed for score in scores]) if scores else None,
-            auc_threshold=adversary.threshold if adversary else None,
         )
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from rich import box
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -12,11 +13,11 @@ from monitor.durations import format_instant
 from monitor.export.diagnosis import TRAINING, diagnose, findings
 from monitor.export.printable import printable
 from monitor.export.results import Result, ranked, verdict
-from monitor.judging.report import FeatureScore, WindowReport
+from monitor.judging.report import AdversaryReport, FeatureScore, WindowReport
 from monitor.psi import EPS, psi_terms
 
 _STYLES = {"ok": "green", "skewed": "bold red"}
-_ROW = "{:<16}  {:>9}  ", "{:<7}", "  {:>13}  {:>11}  {}"
+_WHEN, _STATUS, _SCORES = "{:<19}  {:<12}  {:>9}  ", "{:<7}", "  {:>13}  {:>11}  {}"
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -38,35 +39,29 @@ def print_timeline(results: Iterable[Result], checksum: str) -> None:
     console = stdout()
     verdicts: Counter[str] = Counter()
     flags: Counter[str] = Counter()
-    first_row = 1
-    for window, adversary in results:
-        if not verdicts:
-            console.print(
-                plain(f"Windows of {window.name} against baseline {checksum}"), end="\n\n"
+    for number, (window, adversary) in enumerate(results, 1):
+        if number == 1:
+            when = "number" if window.end_ms is None else "end (UTC)"
+            header = (_WHEN + _STATUS + _SCORES).format(
+                when, "window", "events", "status", "PSI / limit", "AUC / limit", "finding"
             )
-            start = "from row" if window.start_ms is None else "from (UTC)"
-            header = "".join(_ROW).format(
-                start, "events", "status", "PSI / limit", "AUC / limit", "finding"
-            )
+            console.print(f"Against baseline {checksum}\n")
             console.print(header, style="bold", soft_wrap=True)
-        status = verdict(window, adversary)
-        verdicts[status] += 1
+        verdicts[verdict(window, adversary)] += 1
         flags.update(feature.name for feature in window.features if feature.skewed)
-        start = f"{first_row:,}" if window.start_ms is None else _minute(window.start_ms)
-        first_row += window.events
         if window.features and adversary and adversary.skewed:
             flags["(classifier)"] += 1
-        console.print(_timeline_row(start, (window, adversary)), soft_wrap=True)
+        console.print(_timeline_row(number, window, adversary), soft_wrap=True)
     console.print(_totals(verdicts, flags), soft_wrap=True)
 
 
-def _timeline_row(start: str, result: Result) -> Text:
-    window, adversary = result
-    row = Text(_ROW[0].format(start, f"{window.events:,}"))
+def _timeline_row(number: int, window: WindowReport, adversary: AdversaryReport | None) -> Text:
+    when = number if window.end_ms is None else _instant(window.end_ms)
+    row = Text(_WHEN.format(when, window.name, f"{window.events:,}"))
     status = verdict(window, adversary)
     if not window.features:
         return row.append(status.replace("_", " "), "dim")
-    row.append(_ROW[1].format(status), _STYLES[status])
+    row.append(_STATUS.format(status), _STYLES[status])
     lines = findings(window, adversary)
     if len(lines) > 1:
         lines[0] += f" (and {len(lines) - 1} more)"
@@ -74,7 +69,7 @@ def _timeline_row(start: str, result: Result) -> Text:
     worst = ranked(window.features)[0]
     psi = f"{worst.psi:.3f} / {worst.threshold:.2f}"
     auc = f"{adversary.auc:.2f} / {adversary.threshold:.2f}" if adversary else "-"
-    return row + plain(_ROW[2].format(psi, auc, note).rstrip())
+    return row + plain(_SCORES.format(psi, auc, note).rstrip())
 
 
 def _totals(verdicts: Counter[str], flags: Counter[str]) -> Text:
@@ -97,31 +92,33 @@ def print_bin_tables(results: Iterable[Result], checksum: str, eps: float = EPS)
         for line in findings(window, adversary):
             console.print(plain(f"  {line}"), soft_wrap=True)
         for feature in window.features:
-            flag = ", skewed" if feature.skewed else ""
             score = (
                 f"PSI {feature.psi:.4f} ({band(feature.psi)}), threshold {feature.threshold:.3g}"
             )
-            heading = plain(f"{feature.name}: {score}{flag}", "red" if feature.skewed else "")
-            console.print(Text("\n") + heading, soft_wrap=True)
-            console.print(_bin_table(feature, eps))
+            heading = plain(f"{feature.name}: {score}")
+            flag = Text(", skewed" if feature.skewed else "", _STYLES["skewed"])
+            console.print(Text("\n") + heading + flag, soft_wrap=True)
+            console.out(_bin_table(feature, eps))
         console.print()
 
 
-def _bin_table(feature: FeatureScore, eps: float) -> Table:
+def _bin_table(feature: FeatureScore, eps: float) -> str:
+    """Plain text: there may be thousands of these, and Rich takes long over each of its tables."""
     events = feature.counts.sum()
     live = feature.counts / events
-    rows = zip(
-        feature.bins,
-        feature.expected,
-        live,
-        feature.counts,
-        psi_terms(feature.expected, live, eps),
-        strict=True,
+    terms = psi_terms(feature.expected, live, eps)
+    bins = zip(
+        map(printable, feature.bins), feature.expected, live, feature.counts, terms, strict=True
     )
-    table = new_table(["bin"], ["expected", "actual", "events", "PSI"])
-    for label, expected, actual, count, term in (*rows, ("total", 1, 1, events, feature.psi)):
-        table.add_row(plain(label), f"{expected:.2%}", f"{actual:.2%}", f"{count:,}", f"{term:.4f}")
-    return table
+    rows = [("bin", "expected", "actual", "events", "PSI")] + [
+        (label, f"{expected:.2%}", f"{actual:.2%}", f"{count:,}", f"{term:.4f}")
+        for label, expected, actual, count, term in (*bins, ("total", 1, 1, events, feature.psi))
+    ]
+    width = max(cell_len(label) for label, *_ in rows)
+    return "\n".join(
+        f"  {set_cell_size(label, width)}" + "".join(f" {figure:>11}" for figure in figures)
+        for label, *figures in rows
+    )
 
 
 def feature_table(features: Iterable[FeatureScore], reference: str = TRAINING) -> Table:
@@ -148,14 +145,14 @@ def new_table(words: Sequence[str], numbers: Sequence[str], notes: Sequence[str]
     return table
 
 
-def _minute(ms: int) -> str:
-    return format_instant(ms)[:16].replace("T", " ")
+def _instant(ms: int) -> str:
+    return format_instant(ms)[:19].replace("T", " ")
 
 
 def _period(window: WindowReport) -> str:
     if window.start_ms is None or window.end_ms is None:
         return window.name
-    span = f"{_minute(window.start_ms)} to {_minute(window.end_ms)} UTC"
+    span = f"{_instant(window.start_ms)} to {_instant(window.end_ms)} UTC"
     if window.name != "month":
         return span
     return f"{format_instant((window.start_ms + window.end_ms) // 2)[:7]} ({span})"

@@ -173,14 +173,25 @@ def test_a_long_replay_keeps_every_score_and_the_bins_of_its_skew(page, tmp_path
     expect(page.locator(".psi b")).to_have_text("0.050")
 
 
+def test_each_of_a_configs_windows_has_its_own_history(page, tmp_path):
+    short = [(window(feature("income"), hour=hour, name="5m"), None) for hour in range(3)]
+    replayed(page, tmp_path, [*short[:2], (window(shifted()), None), short[2]])
+    expect(page.locator("dl")).to_contain_text("0 of 3")
+    page.get_by_role("button", name="1h").click()
+    expect(page.locator(".verdict h2")).to_have_text("income is skewed")
+
+
 def test_an_empty_replay(page, tmp_path):
     replayed(page, tmp_path, [])
-    expect(page.locator("dl")).to_contain_text("0 of 0")
+    expect(page.get_by_role("alert")).to_have_text("No window holds any event.")
 
 
 def test_a_bad_path_is_refused_before_the_work(tmp_path):
     with pytest.raises(InputError, match="folder that exists"):
         replay_page(iter(()), tmp_path / "nowhere" / "replay.html", "events", "abc")
+    (events := tmp_path / "events.csv").write_text("age\n30\n")
+    with pytest.raises(InputError, match="would overwrite"):
+        replay_page(iter(()), events, "events", "abc")
 
 
 def test_compare(page, tmp_path):

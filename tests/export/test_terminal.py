@@ -14,12 +14,12 @@ def test_timeline(capsys):
     ]
     print_timeline(results, "9f2c41d0")
     assert lines(capsys) == [
-        "Windows of 1h against baseline 9f2c41d0",
+        "Against baseline 9f2c41d0",
         "",
-        "from (UTC) events status PSI / limit AUC / limit finding",
-        "2013-04-01 00:00 100 ok 0.000 / 0.20 -",
-        "2013-04-01 01:00 12 too few events",
-        "2013-04-01 02:00 100 skewed 0.647 / 0.20 0.83 / 0.60"
+        "end (UTC) window events status PSI / limit AUC / limit finding",
+        "2013-04-01 01:00:00 1h 100 ok 0.000 / 0.20 -",
+        "2013-04-01 02:00:00 1h 12 too few events",
+        "2013-04-01 03:00:00 1h 100 skewed 0.647 / 0.20 0.83 / 0.60"
         " income: values run higher than in training (and 1 more)",
         "",
         "1 of 2 windows skewed; 1 more had too few events to score (a longer --window holds more).",
@@ -28,9 +28,9 @@ def test_timeline(capsys):
     ]
 
 
-def test_windows_without_times_are_numbered_by_row(capsys):
+def test_windows_without_times_are_numbered(capsys):
     print_timeline([(window(feature(), start_ms=None, end_ms=None), None)] * 2, "abc")
-    assert [line.split()[0] for line in lines(capsys)[3:5]] == ["1", "101"]
+    assert [line.split()[0] for line in lines(capsys)[3:5]] == ["1", "2"]
 
 
 def test_a_month_is_shown_bin_by_bin(capsys):

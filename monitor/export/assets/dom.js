@@ -52,7 +52,9 @@ function line(values, thresholds, low, high) {
   const y = (value) => (100 - (100 * (Math.max(value, low) - low)) / (high - low)).toFixed(1);
   const path = (series, step) =>
     series
-      .map((value, i) => (value == null ? "" : (series[i - 1] == null ? "M" : "L") + step(i, y(value))))
+      .map((value, i) =>
+        value == null ? "" : (series[i - 1] == null ? "M" : "L") + step(i, y(value)),
+      )
       .join("");
   return svg(
     "svg",

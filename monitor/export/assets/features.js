@@ -41,7 +41,10 @@ function featuresCard(view, features, wanted) {
   });
   draw();
   const columns = ["worst first", "distribution", "", "PSI / threshold", "finding"];
-  const header = div("columns", columns.map((name) => span("", name)));
+  const header = div(
+    "columns",
+    columns.map((name) => span("", name)),
+  );
   return card("Features", div("legend", sidesLegend(view), search), header, list);
 }
 
@@ -51,7 +54,12 @@ const sidesLegend = (view) =>
 function featureRow(view, feature, segment, open) {
   const { name, level, psi, threshold } = feature;
   const summary = [
-    span("name", dot(level), el("b", { title: name }, name), feature.prediction && span("tag", "prediction")),
+    span(
+      "name",
+      dot(level),
+      el("b", { title: name }, name),
+      feature.prediction && span("tag", "prediction"),
+    ),
     feature.bins ? histogram(feature) : span(""),
     span("meter", bar(level, psi / threshold / 2)),
     span("psi", el("b", {}, score(psi)), el("small", {}, ` / ${limit(threshold)}`)),
@@ -60,7 +68,8 @@ function featureRow(view, feature, segment, open) {
       : span("diagnosis", feature.diagnosis),
   ];
   const history = !segment && view.history?.features.find((f) => f.name === name);
-  const body = () => div("detail", feature.bins && binTable(view, feature), notes(feature, history));
+  const body = () =>
+    div("detail", feature.bins && binTable(view, feature), notes(feature, history));
   return folding(JSON.stringify([segment, name]), open, `feature ${level}`, summary, body);
 }
 
@@ -81,7 +90,11 @@ function histogram(feature) {
     bins.map((bin, i) => `M${i + x} 1h.38v${(-bin[side] / top).toFixed(3)}h-.38z`).join("");
   return svg(
     "svg",
-    { class: "histogram", viewBox: `0 0 ${Math.max(bins.length, 6)} 1`, preserveAspectRatio: "none" },
+    {
+      class: "histogram",
+      viewBox: `0 0 ${Math.max(bins.length, 6)} 1`,
+      preserveAspectRatio: "none",
+    },
     svg("path", { class: "expected", d: bars(1, 0) }),
     svg("path", { class: "live", d: bars(2, 0.4) }),
   );
@@ -107,7 +120,15 @@ function binTable(view, feature) {
 }
 
 function table(kind, header, rows) {
-  const head = el("thead", {}, el("tr", {}, header.map((name) => el("th", {}, name))));
+  const head = el(
+    "thead",
+    {},
+    el(
+      "tr",
+      {},
+      header.map((name) => el("th", {}, name)),
+    ),
+  );
   return div("scroll", el("table", { class: kind }, head, el("tbody", {}, rows)));
 }
 
@@ -136,8 +157,18 @@ function segmentsCard(view, segments) {
       span("quiet", `${count(events)} events`),
       span("diagnosis", skewed ? `${count(skewed)} skewed` : words(status)),
     ];
-    const body = () => div("features", features.map((f) => featureRow(view, f, name, false)));
-    return folding(JSON.stringify([name]), i === 0 && skewed > 0, `segment ${status}`, summary, body);
+    const body = () =>
+      div(
+        "features",
+        features.map((f) => featureRow(view, f, name, false)),
+      );
+    return folding(
+      JSON.stringify([name]),
+      i === 0 && skewed > 0,
+      `segment ${status}`,
+      summary,
+      body,
+    );
   });
   return card("Segments", span("quiet", "each against its own training rows"), rows);
 }

@@ -12,7 +12,10 @@ function heatRow(length, levelOf) {
     levels[cell] = Math.max(levels[cell], levelOf(i));
   }
   const kind = cells <= 120 ? "heat spaced" : "heat";
-  return div(kind, levels.map((level) => el("i", { class: HEAT[level] })));
+  return div(
+    kind,
+    levels.map((level) => el("i", { class: HEAT[level] })),
+  );
 }
 
 function featureLevel({ psi, threshold, skewed }, i) {
@@ -64,16 +67,34 @@ function historyCard(view, selected, select) {
       select ? "history choosing" : "history",
       row("verdict", div("verdicts", heatRow(length, verdictLevel))),
       most(auc) > 0 && row("classifier AUC", div("auc", line(auc, auc_threshold, 0.4, 1))),
-      shown.map((f) => row(f.name, heatRow(length, (i) => featureLevel(f, i)))),
+      shown.map((f) =>
+        row(
+          f.name,
+          heatRow(length, (i) => featureLevel(f, i)),
+        ),
+      ),
       overlay,
     ),
-    div("history", row("", div("ticks", ticks.map((i) => span("", when(i)))))),
+    div(
+      "history",
+      row(
+        "",
+        div(
+          "ticks",
+          ticks.map((i) => span("", when(i))),
+        ),
+      ),
+    ),
     select && heatLegend(),
   );
 }
 
 function heatLegend() {
-  const swatches = (kinds) => span("heat", kinds.map((kind) => el("i", { class: kind })));
+  const swatches = (kinds) =>
+    span(
+      "heat",
+      kinds.map((kind) => el("i", { class: kind })),
+    );
   return div(
     "legend",
     span("", swatches(HEAT.slice(1, 6)), "PSI, up to its threshold"),
@@ -89,6 +110,10 @@ function stepper(status, selected, select) {
     "stepper",
     button("earlier", "← Earlier", selected - 1),
     button("later", "Later →", selected + 1),
-    button("next-skew", "Next skew", status.findIndex((_, i) => i > selected && onset(i))),
+    button(
+      "next-skew",
+      "Next skew",
+      status.findIndex((_, i) => i > selected && onset(i)),
+    ),
   );
 }

@@ -7,12 +7,15 @@ let viewIndex = 0;
 let windowIndex = data.views[0]?.selected ?? 0;
 let unreachableSince = null;
 
+const scrollers = () => [...document.querySelectorAll(".tabs, .scroll")];
+
 function draw() {
   const view = data.views[viewIndex];
   const notices = unreachableSince
     ? [`skewd has not answered since ${instant(unreachableSince)} UTC. What follows is old.`]
     : (data.notices ?? []);
   const focused = document.activeElement;
+  const scrolled = scrollers().map((node) => [node.scrollLeft, node.scrollTop]);
   document.title = view ? `${view.name} · skewd` : "skewd";
   document.getElementById("page").replaceChildren(
     masthead(),
@@ -23,22 +26,26 @@ function draw() {
       view && viewBody(view),
     ),
   );
+  scrollers().forEach((node, i) => scrolled[i] && node.scrollTo(...scrolled[i]));
   const again = focused.id && document.getElementById(focused.id);
   if (again) again.focus({ preventScroll: true });
-  if (again?.type === "search") again.setSelectionRange(focused.selectionStart, focused.selectionEnd);
+  if (again?.type === "search")
+    again.setSelectionRange(focused.selectionStart, focused.selectionEnd);
 }
 
 function masthead() {
-  const logo = svg("svg", { viewBox: "0 0 16 16" }, svg("path", {
-    d: "M0 10h3v6H0zM4 0h3v16H4zM8 6h3v10H8zM12 12h3v4h-3z",
-  }));
-  const pairs = data.views.map((view, i) => {
-    const onclick = () => ((viewIndex = i), draw());
-    const status = view.windows?.[0]?.status ?? "ok";
-    return el("button", { onclick, "aria-current": i === viewIndex }, dot(status), view.name);
+  const logo = svg(
+    "svg",
+    { viewBox: "0 0 16 16" },
+    svg("path", {
+      d: "M0 10h3v6H0zM4 0h3v16H4zM8 6h3v10H8zM12 12h3v4h-3z",
+    }),
+  );
+  const own = data.views.map(({ tab, status, selected }, i) => {
+    const onclick = () => (([viewIndex, windowIndex] = [i, selected ?? 0]), draw());
+    return el("button", { onclick, "aria-current": i === viewIndex }, status && dot(status), tab);
   });
-  const models = data.tabs?.map((tab) => tabLink(tab, { model: tab.name }));
-  const tabs = models ?? pairs;
+  const tabs = data.tabs?.map((tab) => tabLink(tab, { model: tab.name })) ?? own;
   return el(
     "header",
     { class: "masthead" },
@@ -63,7 +70,11 @@ function viewBody(view) {
     div(
       "title",
       el("h1", {}, view.name),
-      el("dl", {}, view.facts.map(([k, v]) => div("", el("dt", {}, k), el("dd", {}, v)))),
+      el(
+        "dl",
+        {},
+        view.facts.map(([k, v]) => div("", el("dt", {}, k), el("dd", {}, v))),
+      ),
       tabs && el("nav", { class: "tabs windows", "aria-label": "Windows" }, tabs),
     ),
     select && history, // it picks the window, so it stays put while the rest changes
@@ -100,7 +111,11 @@ function verdictCard(shown) {
     { class: `card verdict ${status}` },
     span("pill", dot(status), words(status)),
     el("h2", {}, headline),
-    el("ul", {}, findings.map((text) => el("li", {}, text))),
+    el(
+      "ul",
+      {},
+      findings.map((text) => el("li", {}, text)),
+    ),
     facts && el("p", { class: "quiet" }, facts.filter(Boolean).join("  ·  ")),
   );
 }
@@ -112,13 +127,22 @@ function classifierCard({ auc, threshold, skewed, diagnosis, reason, rows, impor
   const node = card(
     "Classifier",
     span("quiet", `${count(rows)} rows`),
-    div("auc-now", el("b", {}, auc.toFixed(2)), span("quiet", `AUC, threshold ${threshold.toFixed(2)}`)),
+    div(
+      "auc-now",
+      el("b", {}, auc.toFixed(2)),
+      span("quiet", `AUC, threshold ${threshold.toFixed(2)}`),
+    ),
     el("div", { class: "gauge", title: diagnosis || reason }, bar(level, along(auc)), tick),
     skewed
       ? importance
           .filter(([, share], i) => i === 0 || share >= 0.02)
           .map(([name, share]) =>
-            div("importance", el("span", { title: name }, name), span("track", bar("", share)), `${Math.round(100 * share)}%`),
+            div(
+              "importance",
+              el("span", { title: name }, name),
+              span("track", bar("", share)),
+              `${Math.round(100 * share)}%`,
+            ),
           )
       : el("p", { class: "quiet" }, `${sentence(reason)}.`),
   );
@@ -128,7 +152,12 @@ function classifierCard({ auc, threshold, skewed, diagnosis, reason, rows, impor
 
 function gridCard({ title, header, rows }) {
   const cells = rows.map(([name, ...rest]) =>
-    el("tr", {}, el("th", { scope: "row" }, name), rest.map((text) => el("td", {}, text))),
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, name),
+      rest.map((text) => el("td", {}, text)),
+    ),
   );
   return card(title, null, table("grid", header, cells));
 }
