@@ -4,7 +4,8 @@ Everything here and downstream loops over columns in Python and over messages in
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from itertools import repeat
 from operator import attrgetter, iconcat
@@ -17,7 +18,7 @@ from monitor.events.limits import MAX_ROWS
 from monitor.events.paths import EACH, Path
 
 Column = Sequence[Any]  # a list, or a memoryview of numbers
-Members = Callable[[Sequence[str]], list[Column]]  # a column of objects, asked for some keys
+Members = Callable[[Sequence[str]], Sequence[Column]]  # a column of objects, asked for some keys
 
 ABSENT = math.nan  # told from null by identity, and already what a missing number is
 
@@ -33,6 +34,26 @@ class Row(msgspec.Struct, gc=False):
 
     table: Any = None  # has `keys`, `column(key)` and `columns(keys, places)`
     place: int = -1  # the default stands for no object
+
+
+@dataclass(frozen=True, eq=False)
+class Grid(Sequence[Column]):
+    """Some of the columns of rows that lie end to end. None is cut out until it is asked for."""
+
+    cells: list[Any]
+    width: int
+    places: list[int]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Grid(self.cells, self.width, self.places[index])
+        return self.cells[self.places[index] :: self.width]
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter([self.cells[place :: self.width] for place in self.places])
 
 
 def is_object(kind: type) -> bool:
@@ -72,7 +93,7 @@ class Columns:
             self._kinds[path] = set(map(type, self.at(path)))
         return self._kinds[path]
 
-    def members(self, path: Path, keys: Sequence[str]) -> list[Column]:
+    def members(self, path: Path, keys: Sequence[str]) -> Sequence[Column]:
         if path not in self._members:
             self._members[path] = _members_of(self.at(path), self.kinds(path))
         return self._members[path](keys)
@@ -91,13 +112,12 @@ def _members_of(values: Column, kinds: set[type]) -> Members:
         rows = list(map(attrgetter("place"), objects))
         return lambda keys: table.columns(keys, rows)
 
-    def members(keys: Sequence[str]) -> list[Column]:
+    def members(keys: Sequence[str]) -> Sequence[Column]:
         places, width = kind.places, len(kind.places)
         if width > 4 * len(keys):
             names = kind.__struct_fields__
             return [list(map(attrgetter(names[places[key]]), objects)) for key in keys]
-        cells = flatten(map(astuple, objects))
-        return [cells[places[key] :: width] for key in keys]
+        return Grid(flatten(map(astuple, objects)), width, list(map(places.__getitem__, keys)))
 
     return members
 

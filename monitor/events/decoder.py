@@ -1,10 +1,12 @@
 """One topic's messages to a batch for each of its models. A message is parsed once."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from monitor.events.columns import Column, Columns
+from monitor.arrays import Bools
+from monitor.events.columns import Column, Columns, flatten
 from monitor.events.decoded import REASONS, Decoded, Faults, join
 from monitor.events.extractor import Extractor
 from monitor.events.layout import Layout
@@ -16,6 +18,9 @@ from monitor.kafka.client import Messages
 
 __all__ = ["REASONS", "Decoder"]
 
+# Past this many times the widest model's paths, one type for all costs more than a skim.
+_MOST_PATHS = 2.5
+
 
 class Decoder:
     def __init__(
@@ -23,34 +28,74 @@ class Decoder:
         models: Sequence[tuple[EventMapping, Schema]],
         registry: RegistrySettings | None = None,
     ) -> None:
-        self._extractors = [Extractor(mapping, schema) for mapping, schema in models]
-        layout = Layout.of(need for extractor in self._extractors for need in extractor.needs())
-        filters = {repr((mapping.where, mapping.headers)) for mapping, _ in models}
-        self._parser = Parser(layout, registry, max(len(filters), 1))
+        self._extractors = extractors = [Extractor(mapping, schema) for mapping, schema in models]
+        by_filter = defaultdict(list)
+        for i, (mapping, _) in enumerate(models):
+            by_filter[repr((mapping.where, mapping.headers))].append(i)
+        needs = [extractor.needs() for extractor in extractors]
+        unlike = len(set(flatten(needs))) > _MOST_PATHS * max(map(len, needs))
+        groups, shares = [list(range(len(models)))], len(by_filter)
+        self._skimmer = None
+        if unlike and len(by_filter) > 1 and not registry:
+            groups, shares = list(by_filter.values()), 1
+            if filter_needs := flatten(extractor.filter_needs() for extractor in extractors):
+                self._skimmer = Parser(Layout.of(filter_needs), None)
+        self._parsers = [
+            (Parser(Layout.of(flatten(needs[i] for i in group)), registry, shares), group)
+            for group in groups
+        ]
 
     def decode(self, messages: Messages) -> list[Decoded]:
         """Raises `Unavailable` while the registry is; the same messages can be given again."""
         header = header_columns(messages)
         let_in = [extractor.by_headers(header) for extractor in self._extractors]
-        masks = [mask for mask in let_in if mask is not None]
-        wanted = np.logical_or.reduce(masks) if masks and len(masks) == len(let_in) else None
-        unparsed: Faults = []
-        parts: list[list[Decoded]] = [[] for _ in let_in]
-        faults: list[Faults] = [[] for _ in let_in]
-        for documents, indexes in self._parser.parse(messages, wanted, unparsed):
+        if self._skimmer:
+            let_in = self._skim(self._skimmer, messages, let_in)
+        decoded: dict[int, Decoded] = {}
+        for parser, group in self._parsers:
+            models = [(self._extractors[i], let_in[i]) for i in group]
+            decoded |= dict(zip(group, _decode(parser, messages, models), strict=True))
+        return [decoded[i] for i in range(len(let_in))]
+
+    def _skim(
+        self, skimmer: Parser, messages: Messages, let_in: list[Bools | None]
+    ) -> list[Bools | None]:
+        """Apply the filters on fields, parsing those fields alone."""
+        masks = [np.ones(len(messages.values), bool) if own is None else own for own in let_in]
+        for documents, indexes in skimmer.parse(messages, _any_of(let_in), []):
             columns = Columns(documents)
-            for i, extractor in enumerate(self._extractors):
-                own, own_indexes = extractor.select(columns, indexes, let_in[i])
-                if own:
-                    part, own_faults = extractor.extract(own, own_indexes)
-                    parts[i].append(part)
-                    faults[i] += own_faults
-        for mask, own_faults in zip(let_in, faults, strict=True):
-            own_faults += [fault for fault in unparsed if mask is None or mask[fault[0]]]
-        return [
-            join(parts[i] or [extractor.nothing()], faults[i])
-            for i, extractor in enumerate(self._extractors)
-        ]
+            for extractor, mask in zip(self._extractors, masks, strict=True):
+                if (passed := extractor.by_fields(columns)) is not None:
+                    mask[indexes] &= passed
+        return [*masks]
+
+
+def _decode(
+    parser: Parser, messages: Messages, models: Sequence[tuple[Extractor, Bools | None]]
+) -> list[Decoded]:
+    unparsed: Faults = []
+    parts: list[list[Decoded]] = [[] for _ in models]
+    faults: list[Faults] = [[] for _ in models]
+    for documents, indexes in parser.parse(messages, _any_of([own for _, own in models]), unparsed):
+        columns = Columns(documents)
+        for i, (extractor, let_in) in enumerate(models):
+            own, own_indexes = extractor.select(columns, indexes, let_in)
+            if own:
+                part, own_faults = extractor.extract(own, own_indexes)
+                parts[i].append(part)
+                faults[i] += own_faults
+    return [
+        join(
+            parts[i] or [extractor.nothing()],
+            faults[i] + [fault for fault in unparsed if let_in is None or let_in[fault[0]]],
+        )
+        for i, (extractor, let_in) in enumerate(models)
+    ]
+
+
+def _any_of(let_in: list[Bools | None]) -> Bools | None:
+    masks = [own for own in let_in if own is not None]
+    return np.logical_or.reduce(masks) if len(masks) == len(let_in) else None
 
 
 def header_columns(messages: Messages) -> Callable[[str], Column]:

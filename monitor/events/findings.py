@@ -93,7 +93,7 @@ def _not_found(
     holders = outline.places_of(names)
     best = max(holders, key=lambda holder: len(holders[holder]), default=())
     placed = holders.get(best, {})
-    positional = mapping.columns != () or mapping.tensors is not None
+    positional = mapping.positional
     moved = len(placed) > len(found) and (positional or best != parse_path(mapping.features))
     if moved:
         fix = (

@@ -49,6 +49,10 @@ class EventMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit
             ) from None
 
     @property
+    def positional(self) -> bool:
+        return self.columns != () or self.tensors is not None
+
+    @property
     def rows(self) -> Path:
         """The path of the rows, ending in `[]`; empty when there is no list of them."""
         texts = (self.features, *self.fields.values(), self.time or "")

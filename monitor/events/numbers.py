@@ -2,14 +2,14 @@
 
 import base64
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
 import numpy as np
 
 from monitor.arrays import Floats
-from monitor.events.columns import Column
+from monitor.events.columns import Column, Grid
 from monitor.features.values import number_of
 
 # MessagePack writes a float as this tag and its eight bytes, which NumPy can read in place.
@@ -20,54 +20,51 @@ _MAX_DECIMAL_BYTES = 500
 
 
 def numbers_of(columns: Sequence[Column], rows: int) -> Floats:
-    """Rows by columns."""
+    """Rows by columns. Of a grid, the cells of other columns are overwritten."""
+    if rows and columns and isinstance(columns, Grid):
+        zeros = [0.0] * rows
+        for place in set(range(columns.width)).difference(columns.places):
+            columns.cells[place :: columns.width] = zeros
+        if (floats := _quickly(columns.cells)) is not None:
+            return floats.reshape(rows, -1).T[columns.places].T
     numbers = np.empty((len(columns), rows))
-    if not numbers.size:
-        return numbers.T
-    arrays = [i for i, column in enumerate(columns) if type(column) is memoryview]
-    if not arrays:
-        numbers[:] = _floats(columns, rows)
-        return numbers.T
-    for i in arrays:
-        numbers[i] = columns[i]
-    if lists := [i for i, column in enumerate(columns) if type(column) is not memoryview]:
-        numbers[lists] = _floats([columns[i] for i in lists], rows)
+    for own, column in zip(numbers, columns, strict=True):
+        if isinstance(column, memoryview) or not rows:
+            own[:] = column
+        else:
+            floats = _quickly(column)
+            own[:] = list(map(number_of, column)) if floats is None else floats
     return numbers.T
 
 
-def _floats(columns: Sequence[Column], rows: int) -> Floats:
-    """Columns by rows."""
-    tags = _FLOAT_TAG * rows
-    header = 1 if rows < 2**4 else 3 if rows < 2**16 else 5
-    parts = []
-    for column in columns:
-        packed = _packed(column)
-        if packed[header::_WIDTH] != tags:
-            tries = map(_packed, _conversions(column))
-            packed = next(packed for packed in tries if packed[header::_WIDTH] == tags)
-        parts.append(packed)
-    strides = header + _WIDTH * rows, _WIDTH
-    return np.ndarray((len(columns), rows), ">f8", b"".join(parts), header + 1, strides)
-
-
-def _packed(column: Column) -> bytes:
+def _quickly(values: Column) -> Floats | None:
+    """Ever slower ways. None if any value is neither null, a number nor a number's plain text."""
+    if (floats := _as_floats(values)) is not None:
+        return floats
+    filled = [math.nan if value is None else value for value in values]
+    if (floats := _as_floats(filled)) is not None:
+        return floats
     try:
-        return _pack(column)
+        floats = _as_floats(msgspec.convert(filled, list[float], strict=False))
+    except (ValueError, OverflowError):
+        return None
+    if floats is not None:  # msgspec knows more spellings of NaN than we do
+        odd = np.flatnonzero(np.isnan(floats))
+        floats[odd] = [number_of(values[i]) for i in odd.tolist()]
+    return floats
+
+
+def _as_floats(values: Column) -> Floats | None:
+    """None unless every one is a float."""
+    try:
+        packed = _pack(values)
     except (TypeError, ValueError, OverflowError, RecursionError):
-        return b""
-
-
-def _conversions(column: Column) -> Iterator[Column]:
-    """Ever slower and more general. Any that holds only floats is right."""
-    filled = [math.nan if value is None else value for value in column]
-    yield filled
-    with suppress(ValueError, OverflowError):
-        floats = msgspec.convert(filled, list[float], strict=False)
-        if math.isfinite(sum(floats)):
-            yield floats
-        # msgspec knows more spellings of NaN than we do.
-        yield [a if a == a or a is b else number_of(b) for a, b in zip(floats, filled, strict=True)]
-    yield list(map(number_of, column))
+        return None
+    count = len(values)
+    header = 1 if count < 2**4 else 3 if count < 2**16 else 5
+    if len(packed) != header + _WIDTH * count or packed[header::_WIDTH] != _FLOAT_TAG * count:
+        return None
+    return np.ndarray(count, ">f8", packed, header + 1, (_WIDTH,)).astype(np.float64)
 
 
 def connect_decimal(value: object, scale: int) -> object:

@@ -19,7 +19,7 @@ from monitor.kafka.client import Messages
 
 # A chunk's values become arrays and are freed while they are still in the CPU's cache.
 _CHUNK_BYTES = 400_000
-_CHUNK_MESSAGES = range(128, 1024)
+_CHUNK_MESSAGES = range(64, 1024)
 _CHUNK_BYTES_AT_MOST = 2_000_000
 
 
@@ -34,14 +34,17 @@ class Parser:
         self, messages: Messages, wanted: Bools | None, faults: Faults
     ) -> Iterator[tuple[Column, Ints]]:
         """Documents with the indexes of their messages. Those with none are added to `faults`."""
-        bodies = _within_size(messages.values, wanted, faults)
+        bodies = _bodies(messages.values, wanted, faults)
         groups: list[tuple[Parse, Bodies]] = [(self._json, bodies)]
         if self._schemas:
             groups = list(by_schema(bodies, messages.headers, self._schemas, self._json, faults))
         for parse, (values, indexes) in groups:
             for chunk in self._chunks(values):
-                documents, failed = parse(values[chunk])
                 parsed = indexes[chunk]
+                if len(values[chunk.start]) > MAX_BYTES:  # then it is alone in its chunk
+                    faults.append((int(parsed[0]), TOO_LARGE))
+                    continue
+                documents, failed = parse(values[chunk])
                 if failed:
                     faults += [(int(parsed[place]), reason) for place, reason in failed]
                     parsed = np.delete(parsed, [place for place, _ in failed])
@@ -59,16 +62,10 @@ class Parser:
             start += size
 
 
-def _within_size(values: Sequence[bytes | None], wanted: Bools | None, faults: Faults) -> Bodies:
-    bodies = cast(Sequence[bytes], values)
-    if wanted is None and all(values) and max(map(len, bodies), default=0) <= MAX_BYTES:
-        return Bodies(bodies, np.arange(len(values)))
-    kept = []
-    for i in range(len(values)) if wanted is None else np.flatnonzero(wanted).tolist():
-        if (value := values[i]) is None:
-            faults.append((i, TOMBSTONE))
-        elif len(value) > MAX_BYTES:
-            faults.append((i, TOO_LARGE))
-        else:
-            kept.append(i)
-    return Bodies([bodies[i] for i in kept], np.array(kept, np.int64))
+def _bodies(values: Sequence[bytes | None], wanted: Bools | None, faults: Faults) -> Bodies:
+    if wanted is None and all(values):
+        return Bodies(cast(Sequence[bytes], values), np.arange(len(values)))
+    indexes = range(len(values)) if wanted is None else np.flatnonzero(wanted).tolist()
+    faults += [(i, TOMBSTONE) for i in indexes if values[i] is None]
+    kept = [i for i in indexes if values[i] is not None]
+    return Bodies(cast(list[bytes], [values[i] for i in kept]), np.array(kept, np.int64))

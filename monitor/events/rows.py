@@ -1,156 +1,133 @@
 """One model's rows in parsed messages, still as raw values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, repeat
-from typing import Any
 
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.events.columns import Column, Columns, first_present, flatten, is_object, rows_in
+from monitor.events.columns import (
+    ABSENT,
+    Column,
+    Columns,
+    first_present,
+    flatten,
+    is_object,
+    rows_in,
+)
 from monitor.events.decoded import TOO_MANY_ROWS, WRONG_SHAPE, Faults
-from monitor.events.layout import Use
-from monitor.events.mapping import EventMapping
-from monitor.events.paths import EACH, MAX_STEPS, Path, parse_path
-from monitor.events.positional import Block, are_names, columns_of, tensor_block
-from monitor.features.schema import Schema
+from monitor.events.paths import EACH, Path
+from monitor.events.positional import Block, are_names, columns_of
+from monitor.events.sources import Sources
+from monitor.events.tensors import tensor_block
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
     owners: Ints  # each row's document
-    features: list[Column]  # in the schema's order
+    sound: list[bool] | None  # which rows have the right shape, unless all do
+    features: Sequence[Column]  # in the schema's order
     times: Column | None
-    faults: Faults
+    faults: Faults  # of documents that gave no row
 
 
-class RowFinder:
-    def __init__(self, mapping: EventMapping, schema: Schema) -> None:
-        self._mapping = mapping
-        self._schema = schema
-        self._rows = mapping.rows
-        self._holder = parse_path(mapping.features if mapping.tensors is None else mapping.tensors)
-        self._time = None if mapping.time is None else parse_path(mapping.time)
-        columns = mapping.columns
-        self._names = parse_path(columns) if isinstance(columns, str) else None
-        self._positional = columns != () or mapping.tensors is not None
-        self._held = [name for name in schema.names if name not in mapping.fields]
-        self.paths = {name: self._paths_of(name) for name in schema.names}
-        # Features that lie in one object are fetched together, and whole names before split ones.
-        self._siblings: dict[Path, tuple[list[str], list[str]]] = {self._holder: ([], [])}
-        self._indexed: dict[str, Path] = {}
-        for name, paths in self.paths.items():
-            for path in paths:
-                if path and isinstance(key := path[-1], str):
-                    names, keys = self._siblings.setdefault(path[:-1], ([], []))
-                    names.append(name)
-                    keys.append(key)
-                else:
-                    self._indexed[name] = path
+def find_rows(sources: Sources, documents: Column) -> Rows:
+    columns = Columns(documents)
+    faults: Faults = []
+    sound = None
+    held: Sequence[Column] = ()
+    if sources.mapping.tensors is not None:
+        owners, held = _from_tensors(sources, columns, faults)
+    elif sources.mapping.positional:
+        owners = _owners(sources, columns, faults)
+        sound, held = _from_lists(sources, columns, owners)
+    else:
+        owners = _owners(sources, columns, faults)
+        sound = _are_objects(sources, columns, owners)
+    several = sources.rows or sources.mapping.tensors is not None
 
-    def _paths_of(self, name: str) -> list[Path]:
-        """Where a feature is looked for. A dotted name is one key or, failing that, several."""
-        if name in self._mapping.fields:
-            return [parse_path(self._mapping.fields[name])]
-        if self._positional:
-            return []
-        keys = name.split(".")
-        nested = [(*self._holder, *keys)] if 1 < len(keys) <= MAX_STEPS else []
-        return [(*self._holder, name), *nested]
+    def by_row(path: Path, found: Sequence[Column]) -> Sequence[Column]:
+        if EACH in path or not several:
+            return found
+        return [list(map(column.__getitem__, owners.tolist())) for column in found]
 
-    def needs(self) -> Iterator[tuple[Path, Use]]:
-        numeric = {feature.name for feature in self._schema.numeric}
-        for name, paths in self.paths.items():
-            use: Use = "number" if name in numeric else "scalar"
-            yield from zip(paths, repeat("whole" if name in self._mapping.decimals else use))
-        yield self._holder, "whole" if self._positional else "scalar"
-        if self._names is not None:
-            yield self._names, "whole"
-        if self._time is not None:
-            yield self._time, "number"
+    def at(path: Path) -> Column:
+        return by_row(path, [columns.at(path)])[0]
 
-    def find(self, documents: Column) -> Rows:
-        columns = Columns(documents)
-        faults: Faults = []
-        held: dict[str, Column] = {}
-        kept = None  # which of the rows are sound, unless all are
-        if self._mapping.tensors is not None:
-            owners, held = self._from_tensors(columns, faults)
-        else:
-            owners = self._owners(columns, faults)
-            if self._positional:
-                kept, held = self._from_lists(columns, owners)
-            else:
-                kept = self._objects(columns, owners)
-        if kept is not None:
-            faults += zip(owners[np.logical_not(kept)].tolist(), repeat(WRONG_SHAPE))
-            owners = owners[kept]
-        one_each = kept is None and not self._rows and self._mapping.tensors is None
+    groups = [(sources.held, held)] if held else []
+    groups += [
+        (names, by_row(parent, columns.members(parent, keys)))
+        for parent, (names, keys) in sources.siblings.items()
+        if names
+    ]
+    groups += [([name], [at(path)]) for name, path in sources.items.items()]
+    times = None if sources.time is None else at(sources.time)
+    return Rows(owners, sound, _in_order(sources, groups), times, faults)
 
-        def by_row(path: Path, found: list[Column]) -> list[Column]:
-            if one_each or (EACH in path and kept is None):
-                return found
-            if EACH in path and kept is not None:
-                return [list(compress(column, kept)) for column in found]
-            return [list(map(column.__getitem__, owners.tolist())) for column in found]
 
-        for parent, (names, keys) in self._siblings.items():
-            found = dict(zip(names, by_row(parent, columns.members(parent, keys)), strict=True))
-            for name in found.keys() & held.keys():
-                found[name] = first_present(held[name], found[name])
-            held |= found
-        for name, path in self._indexed.items():
-            [held[name]] = by_row(path, [columns.at(path)])
-        times = None if self._time is None else by_row(self._time, [columns.at(self._time)])[0]
-        return Rows(owners, list(map(held.__getitem__, self.paths)), times, faults)
+def _in_order(
+    sources: Sources, groups: list[tuple[list[str], Sequence[Column]]]
+) -> Sequence[Column]:
+    if len(groups) == 1:
+        return groups[0][1]
+    found: dict[str, Column] = {}
+    for names, columns in groups:
+        for name, column in zip(names, columns, strict=True):
+            found[name] = first_present(found[name], column) if name in found else column
+    return list(map(found.__getitem__, sources.paths))
 
-    def _owners(self, columns: Columns, faults: Faults) -> Ints:
-        lists = columns.at(self._rows[:-1])
-        if not self._rows:
-            return np.arange(len(lists))
-        counts = list(map(len, map(rows_in, lists)))
-        faults += [
-            (i, TOO_MANY_ROWS if type(lists[i]) is list else WRONG_SHAPE)
-            for i, count in enumerate(counts)
-            if not count and lists[i] != []
-        ]
-        return np.repeat(np.arange(len(lists)), counts)
 
-    def _objects(self, columns: Columns, owners: Ints) -> list[bool] | None:
-        holders = columns.at(self._holder)
-        kinds = columns.kinds(self._holder)
-        sound = {kind for kind in kinds if is_object(kind) or (kind is list and not self._held)}
-        if sound == kinds:
-            return None
-        if EACH not in self._holder:
-            holders = [holders[owner] for owner in owners.tolist()]
-        return [type(holder) in sound for holder in holders]
+def _owners(sources: Sources, columns: Columns, faults: Faults) -> Ints:
+    lists = columns.at(sources.rows[:-1])
+    if not sources.rows:
+        return np.arange(len(lists))
+    counts = list(map(len, map(rows_in, lists)))
+    faults += [
+        (i, TOO_MANY_ROWS if type(lists[i]) is list else WRONG_SHAPE)
+        for i, count in enumerate(counts)
+        if not count and lists[i] != []
+    ]
+    return np.repeat(np.arange(len(lists)), counts)
 
-    def _from_lists(
-        self, columns: Columns, owners: Ints
-    ) -> tuple[list[bool] | None, dict[str, Column]]:
-        rows = columns.at(self._holder)
-        names = self._names_by_document(columns)
-        widths = np.array(list(map(len, names)))[owners].tolist()
-        kept = [
-            type(row) is list and 0 < len(row) == n for row, n in zip(rows, widths, strict=True)
-        ]
-        sound = list(compress(rows, kept))
-        if self._names is None:
-            blocks = [Block(self._mapping.columns, flatten(sound))]
-        else:
-            blocks = list(map(Block, [names[owner] for owner in owners[kept].tolist()], sound))
-        return None if all(kept) else kept, columns_of(blocks, self._held)
 
-    def _from_tensors(self, columns: Columns, faults: Faults) -> tuple[Ints, dict[str, Column]]:
-        found = list(map(tensor_block, columns.at(self._holder), self._names_by_document(columns)))
-        faults += [(i, reason) for i, reason in enumerate(found) if isinstance(reason, str)]
-        counts = [0 if isinstance(block, str) else block.rows for block in found]
-        blocks = [block for block in found if not isinstance(block, str)]
-        return np.repeat(np.arange(len(found)), counts), columns_of(blocks, self._held)
+def _are_objects(sources: Sources, columns: Columns, owners: Ints) -> list[bool] | None:
+    holders, kinds = columns.at(sources.holder), columns.kinds(sources.holder)
+    sound = {kind for kind in kinds if is_object(kind) or (kind is list and not sources.held)}
+    if sound == kinds:
+        return None
+    if EACH not in sources.holder:
+        holders = [holders[owner] for owner in owners.tolist()]
+    return [type(holder) in sound for holder in holders]
 
-    def _names_by_document(self, columns: Columns) -> list[Sequence[Any]]:
-        if self._names is None:
-            return [self._mapping.columns] * len(columns.at(()))
-        return [names if are_names(names) else () for names in columns.at(self._names)]
+
+def _from_lists(
+    sources: Sources, columns: Columns, owners: Ints
+) -> tuple[list[bool] | None, Sequence[Column]]:
+    rows = columns.at(sources.holder)
+    names = list(map(_names(sources, columns).__getitem__, owners.tolist()))
+    sound = [type(r) is list and 0 < len(r) == len(n) for r, n in zip(rows, names, strict=True)]
+    if sources.names is None:
+        blank = [ABSENT] * len(sources.mapping.columns)
+        rows = [row if fits else blank for row, fits in zip(rows, sound, strict=True)]
+        blocks = [Block(sources.mapping.columns, flatten(rows))]
+    else:
+        triples = zip(names, rows, sound, strict=True)
+        blocks = [Block(own, row) if fits else Block([""], [ABSENT]) for own, row, fits in triples]
+    return None if all(sound) else sound, columns_of(blocks, sources.held)
+
+
+def _from_tensors(
+    sources: Sources, columns: Columns, faults: Faults
+) -> tuple[Ints, Sequence[Column]]:
+    found = list(map(tensor_block, columns.at(sources.holder), _names(sources, columns)))
+    faults += [(i, reason) for i, reason in enumerate(found) if isinstance(reason, str)]
+    counts = [0 if isinstance(block, str) else block.rows for block in found]
+    blocks = [block for block in found if not isinstance(block, str)]
+    return np.repeat(np.arange(len(found)), counts), columns_of(blocks, sources.held)
+
+
+def _names(sources: Sources, columns: Columns) -> list[Sequence[str]]:
+    """For each document, the names of the values in a row."""
+    if sources.names is None:
+        return [sources.mapping.columns] * len(columns.at(()))
+    return [own if are_names(own) else () for own in columns.at(sources.names)]

@@ -15,8 +15,9 @@ from monitor.events.extractor import Extractor
 from monitor.events.layout import Layout
 from monitor.events.mapping import EventMapping
 from monitor.events.parsing import Parser
-from monitor.events.paths import MAX_STEPS, format_path
+from monitor.events.paths import MAX_STEPS
 from monitor.events.registry_settings import RegistrySettings
+from monitor.events.rows import find_rows
 from monitor.features.schema import INVALID, MISSING, UNSEEN, Schema
 from monitor.kafka.client import Messages
 
@@ -76,14 +77,14 @@ def survey(
         indexes += own.tolist()
     let_in = len(documents) + len(faults)
     decoded, row_faults = extractor.extract(documents, np.array(indexes, np.int64))
-    raw = extractor.finder.find(documents).features
+    raw = find_rows(extractor.sources, documents).features
     numbers, codes = decoded.batch.numbers.T, decoded.batch.categories.T
     counts: list[tuple[int, int, int | None]] = [
         *((int(np.isnan(own).sum()), int(np.isinf(own).sum()), None) for own in numbers),
         *((own.count(MISSING), own.count(INVALID), own.count(UNSEEN)) for own in map(bytes, codes)),
     ]
     features = tuple(
-        Seen(name, _place(name, extractor, mapping), _found(values), *own, values)
+        Seen(name, extractor.sources.place_of(name), _found(values), *own, values)
         for name, values, own in zip(schema.names, raw, counts, strict=True)
     )
     rejected = Counter(reason for _, reason in {*faults, *row_faults})
@@ -92,15 +93,6 @@ def survey(
 
 def _found(values: Column) -> int:
     return sum(value is not ABSENT for value in values)
-
-
-def _place(name: str, extractor: Extractor, mapping: EventMapping) -> str:
-    if paths := extractor.finder.paths[name]:
-        return format_path(paths[-1])
-    holder = mapping.features if mapping.tensors is None else mapping.tensors
-    if isinstance(mapping.columns, tuple) and name in mapping.columns:
-        return f"{holder}, column {mapping.columns.index(name)}"
-    return f"{holder}, by name"
 
 
 def _plain(value: Any, depth: int = 0) -> Any:

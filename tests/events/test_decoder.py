@@ -196,6 +196,23 @@ def test_models_share_a_topic_by_field_and_by_header():
     assert rows_of(every, models[2][1])[-1] == ["7"]
 
 
+@pytest.mark.parametrize("by", ["where", "headers"])
+def test_many_models_with_features_of_their_own(by):
+    models = [
+        (EventMapping(**{by: {"m": i}}), schema_of(*(f"{key}{i}" for key in "abcdef")))
+        for i in range(8)
+    ]
+    values = [{"m": i % 9, f"a{i % 9}": i, "f0": np.nan} for i in range(27)]
+    headers = [[("m", b"%d" % value["m"])] for value in values]
+    messages = messages_of([*values, b"{", None], [*headers, headers[0], headers[0]])
+    for i, decoded in enumerate(Decoder(models).decode(messages)):
+        assert (
+            decoded.messages.tolist() == decoded.batch.numbers[:, 0].tolist() == [i, i + 9, i + 18]
+        )
+        bad = {"malformed": [27], "tombstone": [28]}
+        assert decoded.rejected == (bad if by == "where" or i == 0 else {})
+
+
 def test_the_parsed_type_follows_the_order_of_keys():
     layout = Layout.of([(("f", key), "number") for key in "abc"])
     sample = {"f": {"c": 1, "other": 0, "a": 2}}
