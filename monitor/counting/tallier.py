@@ -1,17 +1,34 @@
 """Adds batches of rows to the tallies of their panes."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Ints, Keys
+from monitor.arrays import Bools, Ints, Keys
 from monitor.counting.keys import ranks_in_runs
 from monitor.counting.tally import ANY_KEY, SAMPLE_ROWS, Counts, Sample, Tally, add_to
+from monitor.durations import HOUR_MS
 from monitor.features.batch import Batch
 from monitor.features.coder import Coder
 from monitor.features.schema import Schema
 
 _MOST_CELLS = 2_000_000  # counted in one go, over all the panes of a batch
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A batch, with each row's place."""
+
+    batch: Batch
+    panes: Ints  # where its pane starts
+    keys: Keys
+    times_ms: Ints | None
+
+    def __getitem__(self, rows: Bools | Ints) -> "Rows":
+        times_ms = None if self.times_ms is None else self.times_ms[rows]
+        return Rows(self.batch[rows], self.panes[rows], self.keys[rows], times_ms)
 
 
 class Tallier:
@@ -22,17 +39,16 @@ class Tallier:
         segments, cells = schema.counts_shape
         self._most_panes = max(1, _MOST_CELLS // (segments * cells))
 
-    def add(self, batch: Batch, panes: Ints, keys: Keys, stored: Mapping[int, Sample]) -> None:
-        """Row i is of the pane that starts at `panes[i]`.
-
-        Rows that could not get into the `stored` sample of their pane are counted but not coded.
-        """
-        starts, groups = np.unique(panes, return_inverse=True)
+    def add(self, rows: Rows, stored: Mapping[int, Sample]) -> None:
+        """Rows that could not get into the `stored` sample of their pane are counted, not coded."""
+        starts, groups = np.unique(rows.panes, return_inverse=True)
         if len(starts) > self._most_panes:
             early = groups < len(starts) // 2
-            for rows in (early, ~early):
-                self.add(batch[rows], panes[rows], keys[rows], stored)
+            self.add(rows[early], stored)
+            self.add(rows[~early], stored)
             return
+        batch, keys = rows.batch, rows.keys
+        hours = _hours(rows.times_ms, groups)
         counts = self._coder.count(batch, groups, len(starts))
         events = np.bincount(groups).tolist()
         ceilings = np.array([self._ceiling(start, stored) for start in starts.tolist()], np.uint64)
@@ -41,7 +57,7 @@ class Tallier:
         bounds = np.searchsorted(groups[chosen], np.arange(len(starts) + 1)).tolist()
         for i, start in enumerate(starts.tolist()):
             own = slice(bounds[i], bounds[i + 1])
-            tally = Tally(Counts.of(events[i], counts[i]), Sample(keys[own], codes[own]))
+            tally = Tally(Counts.of(events[i], counts[i], hours[i]), Sample(keys[own], codes[own]))
             add_to(self.tallies, start, tally)
             self.nbytes += tally.counts.cells.nbytes + tally.sample.nbytes
 
@@ -53,6 +69,16 @@ class Tallier:
         return min(
             tally.sample.ceiling if tally else ANY_KEY, sample.ceiling if sample else ANY_KEY
         )
+
+
+def _hours(times_ms: Ints | None, groups: Ints) -> Mapping[int, list[int]]:
+    """By group, in order."""
+    hours = defaultdict(list)
+    if times_ms is not None:
+        for pair in np.unique(times_ms // HOUR_MS * len(groups) + groups).tolist():
+            hour, group = divmod(pair, len(groups))
+            hours[group].append(hour)
+    return hours
 
 
 def _smallest(keys: Keys, groups: Ints, ceilings: Keys) -> Ints:

@@ -1,6 +1,6 @@
 """What is kept of one pane of time. Tallies add to the same result in any order and grouping."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import msgspec
@@ -16,20 +16,22 @@ ANY_KEY = 2**64 - 1
 class Counts(msgspec.Struct, frozen=True, array_like=True):
     events: int
     cells: NDArray[Any]  # segments by cells, as narrow as `events` allows
+    hours: tuple[int, ...]  # since the epoch, that the events fall in
 
     @classmethod
-    def of(cls, events: int, cells: Ints) -> "Counts":
-        return cls(events, cells.astype(np.min_scalar_type(events)))
+    def of(cls, events: int, cells: Ints, hours: Iterable[int]) -> "Counts":
+        return cls(events, cells.astype(np.min_scalar_type(events)), tuple(hours))
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts.of(*add_up((self, other), self.cells.shape))
 
 
-def add_up(parts: Collection[Counts], shape: tuple[int, ...]) -> tuple[int, Ints]:
+def add_up(parts: Collection[Counts], shape: tuple[int, ...]) -> tuple[int, Ints, list[int]]:
     cells = np.zeros(shape, np.int64)
     for part in parts:
         np.add(cells, part.cells, out=cells, casting="unsafe")
-    return sum(part.events for part in parts), cells
+    hours = sorted({hour for part in parts for hour in part.hours})
+    return sum(part.events for part in parts), cells, hours
 
 
 class Sample(msgspec.Struct, frozen=True, array_like=True):

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.arrays import Bools, Ints
 from monitor.counting.keys import keys_of, ranks_in_runs
-from monitor.counting.tallier import Tallier
+from monitor.counting.tallier import Rows, Tallier
 from monitor.daemon.model import Model
 from monitor.daemon.track import LEAP_MS, Track
 from monitor.durations import MINUTE_MS
@@ -35,14 +35,14 @@ class Counter:
         self._tallier = Tallier(model.baseline.schema)
         self._start_over(ledger)
 
-    def count(self, read: Messages, rows: Mapping[int, Ints], decoded: Decoded, now: int) -> None:
-        """`rows` has the index of each partition's messages in `read`."""
+    def count(self, read: Messages, places: Mapping[int, Ints], decoded: Decoded, now: int) -> None:
+        """`places` has the index of each partition's messages in `read`."""
         if decoded.times_ms is None:
             stamps, times = read.timestamps_ms, read.timestamps_ms[decoded.messages]
         else:
             stamps, times = np.zeros_like(read.offsets), decoded.times_ms
             stamps[decoded.messages] = times
-        new, clocks = self._advance(read, rows, stamps, now)
+        new, clocks = self._advance(read, places, stamps, now)
         for reason, messages in decoded.rejected.items():
             self.rejected[reason] += int(new[messages].sum())
 
@@ -56,11 +56,9 @@ class Counter:
             return
         index = decoded.messages
         keys = keys_of(read.partitions[index], read.offsets[index], ranks_in_runs(index))
-        panes, batch = times - times % self._pane_ms, decoded.batch
-        if not kept.all():
-            batch, panes, keys = batch[kept], panes[kept], keys[kept]
-        self._tallier.add(batch, panes, keys, self.ledger.panes.samples)
-        self.events += len(batch)
+        rows = Rows(decoded.batch, times - times % self._pane_ms, keys, times)
+        self._tallier.add(rows if kept.all() else rows[kept], self.ledger.panes.samples)
+        self.events += int(kept.sum())
 
     def fits(self, extent: Extent) -> bool:
         """Whether every partition can go on from where it is."""
@@ -109,14 +107,14 @@ class Counter:
         self._needed_by_count_ms = ledger.panes.needed_by_count_ms(self._plan)
 
     def _advance(
-        self, read: Messages, rows: Mapping[int, Ints], stamps: Ints, now: int
+        self, read: Messages, places: Mapping[int, Ints], stamps: Ints, now: int
     ) -> tuple[Bools, Ints]:
         """Move the tracks. Give which messages are not counted yet, and the clock at each."""
         clock_ms = self.ledger.clock.time_ms
         new, clocks = np.zeros(len(stamps), bool), np.zeros_like(stamps)
         timely = (stamps >= self._oldest_ms(np.array([clock_ms]))) & (stamps <= now + FUTURE_MS)
         asleep = all(track.quiet(now) for track in self.tracks.values())
-        for partition, index in rows.items():
+        for partition, index in places.items():
             track = self.tracks[partition]
             index = index[read.offsets[index] >= track.mark.offset]
             if len(index):

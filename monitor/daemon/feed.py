@@ -55,9 +55,9 @@ class Feed:
         decoded = self._decoder.decode(read)
         order = np.argsort(read.partitions, kind="stable")
         numbers, starts = np.unique(read.partitions[order], return_index=True)
-        rows = dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=True))
+        places = dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=True))
         for counter, own in zip(self.counters, decoded, strict=True):
-            counter.count(read, rows, own, now)
+            counter.count(read, places, own, now)
             self._notices.look_at(counter.model, read, own)
 
 

@@ -1,7 +1,5 @@
 """Keeps one model's reports in step with its ledger."""
 
-import numpy as np
-
 from monitor.adversary.online import Adversary
 from monitor.daemon.model import Model
 from monitor.export.status import Moment
@@ -51,9 +49,6 @@ class Watcher:
             return
         self._judged[window.name] = content
         report = self.windows[window.name] = self.model.judge.window(window)
-        psi = np.array([score.psi for score in report.features]) if report.features else None
-        skewed = any(score.skewed for score in report.features)
-        auc = self._adversary_report.auc if self._adversary_report else None
         earlier = [moment for moment in self.history[window.name] if moment.end_ms < window.end_ms]
-        moments = (*earlier, Moment(window.end_ms, window.events, psi, skewed, auc))
+        moments = (*earlier, Moment.of(report, self.adversary))
         self.history = {**self.history, window.name: moments[-HISTORY_MOMENTS:]}

@@ -20,7 +20,7 @@ import numpy as np
 from scipy import sparse
 
 from monitor.arrays import Floats, Ints
-from monitor.features.values import category_of
+from monitor.features.values import category_of, number_of
 
 MISSING = 0
 INVALID = 1
@@ -71,8 +71,8 @@ class Categorical(msgspec.Struct, frozen=True, tag="categorical"):
             return MISSING
         if not isinstance(value, str | int | float | Decimal):
             return INVALID
-        if isinstance(value, float | Decimal) and not math.isfinite(value):
-            return MISSING if math.isnan(value) else INVALID
+        if not isinstance(value, str | bool) and not math.isfinite(number := number_of(value)):
+            return MISSING if math.isnan(number) else INVALID
         return self.codes.get(category_of(value, self.boolean), UNSEEN)
 
 

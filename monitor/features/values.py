@@ -4,7 +4,7 @@ import math
 import re
 from decimal import Decimal
 
-NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,39})(\.\d+)?", re.ASCII)
 _BOOLEANS = {"true": "1", "false": "0"}
 

@@ -9,7 +9,7 @@ from monitor.adversary.online import Adversary
 from monitor.arrays import Ints, Keys
 from monitor.baseline.model import Baseline
 from monitor.counting.keys import keys_of, ranks_in_runs
-from monitor.counting.tallier import Tallier
+from monitor.counting.tallier import Rows, Tallier
 from monitor.counting.tally import Tally
 from monitor.errors import InputError
 from monitor.features.batch import Batch
@@ -19,29 +19,29 @@ from monitor.judging.window import Rules
 from monitor.replaying.cuts import Cut
 from monitor.store.panes import Panes
 
-Rows = Callable[[], Iterable[tuple[Batch, Ints | None]]]  # the same each time that it is called
+Events = Callable[[], Iterable[tuple[Batch, Ints | None]]]  # the same each time that it is called
 Cutter = Callable[[int, Ints | None], Cut]  # given how many rows there are, and their times
 Result = tuple[WindowReport, AdversaryReport | None]
 
 
-def replay(rows: Rows, cutter: Cutter, baseline: Baseline, rules: Rules) -> Iterator[Result]:
+def replay(rows: Events, cutter: Cutter, baseline: Baseline, rules: Rules) -> Iterator[Result]:
     """The rows are read twice: to place them and choose the samples, and then to count them."""
     judge = Judge(baseline, rules)
     keys, times_ms = _survey(rows)
     cut = cutter(len(keys), times_ms)
     tallier, done = Tallier(baseline.schema), 0
-    for batch, _ in rows():
+    for batch, times_ms in rows():
         own = slice(done, done := done + len(batch))
         if done > len(keys):
             break
-        tallier.add(batch, cut.panes[own], keys[own], {})
+        tallier.add(Rows(batch, cut.panes[own], keys[own], times_ms), {})
     if done != len(keys):
         raise InputError("the file changed while it was read: replay a copy that stays still")
     shape = baseline.schema.counts_shape
     return _judged(tallier.tallies, cut, shape, judge, Adversary(baseline, rules))
 
 
-def _survey(rows: Rows) -> tuple[Keys, Ints | None]:
+def _survey(rows: Events) -> tuple[Keys, Ints | None]:
     """Keys come from what the rows hold, so that the order of the file changes nothing."""
     hashes, times = [], []
     for batch, times_ms in rows():

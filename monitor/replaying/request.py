@@ -18,7 +18,7 @@ from monitor.errors import InputError
 from monitor.events.mapping import EventMapping
 from monitor.judging.window import Rules
 from monitor.replaying.cuts import by_month, by_plan, by_rows
-from monitor.replaying.replay import Cutter, Result, Rows, replay
+from monitor.replaying.replay import Cutter, Events, Result, replay
 from monitor.replaying.rows import holds_messages, message_rows, table_rows, usual_time_column
 from monitor.tables.options import ReadOptions
 from monitor.tables.rows import open_for
@@ -62,7 +62,7 @@ class Request:
         plan = window if isinstance(window, Plan) else _plan(window, step or window)
         return lambda _, times_ms: by_plan(plan, cast(Ints, times_ms))
 
-    def _rows(self, events: Source, read: ReadOptions, mapping: EventMapping) -> Rows:
+    def _rows(self, events: Source, read: ReadOptions, mapping: EventMapping) -> Events:
         schema, column = self.baseline.schema, self.time_column
         if isinstance(events, str) and holds_messages(events, mapping):
             time = column if self._by_rows else column or mapping.time

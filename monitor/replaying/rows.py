@@ -17,7 +17,7 @@ from monitor.events.mapping import EventMapping
 from monitor.features.batch import Batch
 from monitor.features.schema import Schema
 from monitor.kafka.client import Messages
-from monitor.replaying.replay import Rows
+from monitor.replaying.replay import Events
 from monitor.tables.columns import kind_of
 from monitor.tables.files import find_files, format_of, open_text
 from monitor.tables.rows import NO_TIME, read_batches
@@ -30,7 +30,7 @@ _BATCH_LINES = 5000
 
 def table_rows(
     table: Table, schema: Schema, time_column: str | None, timezone: str, ignore: Collection[str]
-) -> Rows:
+) -> Events:
     say_once = cache(_say_left_out)
 
     def rows() -> Iterator[tuple[Batch, Ints | None]]:
@@ -67,7 +67,7 @@ def holds_messages(source: str, mapping: EventMapping) -> bool:
     return bool(shaped) and all(format_of(path) == "JSON" for path in find_files(source))
 
 
-def message_rows(source: str, encoding: str, schema: Schema, mapping: EventMapping) -> Rows:
+def message_rows(source: str, encoding: str, schema: Schema, mapping: EventMapping) -> Events:
     decoder, say_once = Decoder([(mapping, schema)]), cache(_say_left_out)
 
     def rows() -> Iterator[tuple[Batch, Ints | None]]:

@@ -3,9 +3,11 @@
 import math
 
 import msgspec
+import numpy as np
 
 from monitor.counting.plan import CountWindow, Plan, TimeWindow
 from monitor.counting.tally import Counts, Sample, Tally, add_to, add_up
+from monitor.durations import HOUR_MS
 from monitor.judging.window import Window
 
 
@@ -34,7 +36,9 @@ class Panes(msgspec.Struct):
 
     def window(self, name: str, start_ms: int, end_ms: int, shape: tuple[int, int]) -> Window:
         inside = [counts for start, counts in self.counts.items() if start_ms <= start < end_ms]
-        return Window(name, start_ms, end_ms, *add_up(inside, shape))
+        events, cells, hours = add_up(inside, shape)
+        hours_ms = HOUR_MS * np.array(hours, np.int64)
+        return Window(name, start_ms, end_ms, events, cells, busy_hours_ms=hours_ms)
 
     def needed_by_count_ms(self, plan: Plan) -> int | None:
         """From when on windows by count need panes; None if there are no such windows."""

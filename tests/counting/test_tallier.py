@@ -3,8 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.counting.keys import keys_of
-from monitor.counting.tallier import Tallier
+from monitor.counting.tallier import Rows, Tallier
 from monitor.counting.tally import SAMPLE_ROWS
+from monitor.durations import DAY_MS
 from monitor.features.batch import Batch
 from monitor.store.encoding import encode
 from tests.support.events import schema_of
@@ -18,29 +19,30 @@ def rows(seed, panes=3):
     random = np.random.default_rng(seed)
     numbers = random.choice([-1, 0, 5, 100, 200, np.nan, np.inf, -np.inf], (ROWS, 2))
     batch = Batch(numbers, random.integers(0, 5, (ROWS, 1), np.uint8))
-    return batch, 30_000 * random.integers(0, panes, ROWS), keys_of(np.arange(ROWS) + seed)
+    times_ms = random.integers(0, panes * DAY_MS, ROWS)
+    return Rows(batch, times_ms - times_ms % DAY_MS, keys_of(np.arange(ROWS) + seed), times_ms)
 
 
 def tallied(*parts, stored=None):
     tallier = Tallier(SCHEMA)
     for part in parts:
-        tallier.add(*part, stored or {})
+        tallier.add(part, stored or {})
     return dict(sorted(tallier.tallies.items()))
 
 
 def cut(whole, borders):
-    return [[column[own] for column in whole] for own in np.split(np.arange(ROWS), sorted(borders))]
+    return [whole[own] for own in np.split(np.arange(ROWS), sorted(borders))]
 
 
 borders = st.sets(st.integers(1, ROWS - 1), min_size=1, max_size=12)
 
 
 def test_every_value_lands_in_its_cell():
-    batch, panes, keys = rows(0, panes=1)
-    [tally] = tallied((batch, panes, keys)).values()
+    whole = rows(0, panes=1)
+    batch, keys, [tally] = whole.batch, whole.keys, tallied(whole).values()
     x = batch.numbers[:, 0]
     by_hand = [np.isnan(x), np.isinf(x), x == -1, (x == 0) | (x == 5), (x == 100) | (x == 200)]
-    assert tally.counts.events == ROWS
+    assert (tally.counts.events, tally.counts.hours) == (ROWS, tuple(range(24)))
     assert tally.counts.cells[0, :5].tolist() == [cell.sum() for cell in by_hand]
     assert tally.counts.cells[0, 10:].tolist() == np.bincount(batch.categories[:, 0]).tolist()
     assert tally.sample.keys.tolist() == sorted(keys.tolist())[:SAMPLE_ROWS]

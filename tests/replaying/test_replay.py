@@ -9,13 +9,13 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-from monitor import detect_skew
+from monitor import Baseline, detect_skew
 from monitor.counting.plan import CountWindow, Plan
 from monitor.errors import InputError
 from monitor.export.results import window_json
 from monitor.replaying.request import Request
 from tests.support.daemon import write_config
-from tests.support.flights import shuffled
+from tests.support.flights import flights, shuffled
 from tests.support.traffic import traffic, trained
 
 MIDNIGHT_MS = int(datetime(2024, 1, 31, tzinfo=UTC).timestamp() * 1000)
@@ -140,3 +140,11 @@ def test_a_config_gives_the_windows_the_rules_and_the_shape_of_messages(tmp_path
     line = json.loads(done.stdout)
     assert (line["events"], line["status"], len(line["features"])) == (500, "ok", 3)
     assert "malformed" in done.stderr
+
+
+def test_a_feed_that_starts_at_noon_is_not_compared_with_a_whole_day():
+    baseline = Baseline.fit(flights("2013-01-01", "2013-03-01"))
+    afternoon = flights("2013-03-04T18:00", "2013-03-05")
+    [(window, _)] = Request(baseline, "24h").replay(afternoon)
+    assert window.state == "scored"
+    assert not any(score.skewed for score in window.features)

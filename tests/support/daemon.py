@@ -51,8 +51,8 @@ class Scrape:
 class Skewd:
     """Starts at once, with the arguments of `skewd run`. As a context manager, it is killed."""
 
-    def __init__(self, *arguments, **popen):
-        command = [sys.executable, "-m", "monitor", "run", *map(str, arguments)]
+    def __init__(self, *arguments, program=(sys.executable, "-m", "monitor"), **popen):
+        command = [*program, "run", *map(str, arguments)]
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **popen)
         self._lines = []
         self._listener = threading.Thread(target=self._listen, daemon=True)

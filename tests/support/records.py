@@ -20,7 +20,7 @@ def tally(keys, width=1):
     keys = np.array(sorted(keys), np.uint64)
     cells = np.bincount(keys.astype(int) % 4, minlength=4).reshape(SHAPE)
     codes = np.array([_noise(key, width) for key in keys.tolist()])
-    return Tally(Counts.of(len(keys), cells), Sample(keys, codes))
+    return Tally(Counts.of(len(keys), cells, ()), Sample(keys, codes))
 
 
 def _noise(key, width):
