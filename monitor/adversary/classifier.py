@@ -8,8 +8,8 @@ from monitor.adversary.scales import Singles
 from monitor.arrays import Floats
 
 _MOST_COLUMNS = 48
-_DEVIATIONS = 2.5  # by which a column must differ to be used
-_RATE = 0.5
+_DEVIATIONS = 3.0  # by which a column must differ to be used
+_RATE = 0.8
 _L2 = 0.02
 _STEPS = 2
 
@@ -22,7 +22,7 @@ class Classifier:
         self._rows = 0.0
         self._difference = np.zeros(width)  # fading sums over rows
         self._variance = np.zeros(width)
-        self.weights = np.zeros(width)  # a row's score is its columns times these
+        self.weights: Singles | None = None  # a row's score is its columns times these
 
     def learn(self, live: Singles, reference: Singles, kept: float, reference_rows: float) -> None:
         """From columns by rows, as many live as reference, drawn from `reference_rows`."""
@@ -38,7 +38,7 @@ class Classifier:
         used = np.argsort(-effect, kind="stable")[:_MOST_COLUMNS]
         used = used[: max(1, np.count_nonzero(effect[used] > _DEVIATIONS * noise))]
         inputs = both[used].T / spread[used]
-        self.weights = np.zeros_like(self.weights)
+        self.weights = np.zeros(len(live), np.float32)
         self.weights[used] = self._fit(inputs, used.tolist()) / spread[used]
 
     def _fit(self, inputs: Floats, names: list[int]) -> Floats:

@@ -9,7 +9,8 @@ from monitor.baseline.model import Baseline
 from monitor.judging.hours import HOURS, hours_of, on_any_day
 from monitor.judging.norms import usable_history
 
-_CUTS = (0.4, 0.7)
+_DAYS = np.repeat([5, 2], HOURS // 2)  # in a week, by hour
+_CUTS = (0.5, 0.75)
 _ENOUGH_ROWS = 50  # at some hours, to draw on those alone
 
 
@@ -18,23 +19,25 @@ class Pool:
     codes: Codes  # rows by all features
     hours: Ints | None
 
-    def chances(self, covered: Floats | None) -> Floats:
-        """How likely each row is to be drawn to match live rows from these hours."""
-        weights = np.ones(len(self.codes))
-        if covered is not None and self.hours is not None:
-            days = np.repeat([5, 2], HOURS // 2)
-            for near in covered, on_any_day(covered):
-                matched = (near / days)[self.hours]
-                if matched.sum() ** 2 > _ENOUGH_ROWS * (matched @ matched):
-                    weights = matched
-                    break
-        return weights / weights.sum()
+    def draw(
+        self, rows: int, hours: Floats | None, random: np.random.Generator
+    ) -> tuple[Codes, float]:
+        """Rows to match live rows from these hours, and how many there were to choose from.
 
-    def draw(self, chances: Floats, rows: int, random: np.random.Generator) -> Codes:
-        """Evenly spaced draws, which repeat no row until they must."""
-        points = (np.arange(rows) + random.random()) / rows
-        drawn = np.searchsorted(np.cumsum(chances), points).clip(0, len(chances) - 1)
-        return self.codes[random.permutation(drawn)]
+        The draws are evenly spaced, so no row is repeated until it must be.
+        """
+        weights = self._weights(hours)
+        points = (np.arange(rows) + random.random()) * (weights.sum() / rows)
+        drawn = np.searchsorted(np.cumsum(weights), points, "right").clip(0, len(weights) - 1)
+        return self.codes[random.permutation(drawn)], _effective_rows(weights)
+
+    def _weights(self, hours: Floats | None) -> Floats:
+        if hours is not None and self.hours is not None:
+            for near in hours, on_any_day(hours):
+                weights: Floats = (near / _DAYS)[self.hours]
+                if _effective_rows(weights) >= _ENOUGH_ROWS:
+                    return weights
+        return np.ones(len(self.codes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,3 +55,7 @@ class Pools:
         first, second = (int(cut * len(codes)) for cut in _CUTS)
         parts = slice(first), slice(first, second), slice(second, None)
         return cls(*(Pool(codes[part], None if hours is None else hours[part]) for part in parts))
+
+
+def _effective_rows(weights: Floats) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights or 1))

@@ -1,22 +1,22 @@
 """Each feature's codes as normal scores, and in a few groups."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from monitor.arrays import Codes, Ints
-from monitor.features.schema import FIRST_VALUE, Feature, Numeric
+from monitor.arrays import Bools, Codes, Floats, Ints
+from monitor.features.schema import FIRST_VALUE
 
 Singles = NDArray[np.float32]
 CODES = 256
+_BEFORE_VALUES = ((0, 0), (FIRST_VALUE, 0))
 
 
 def places_of(codes: Codes) -> Ints:
     """From rows by features to features by rows, as indexes into a table of features by CODES."""
-    return codes.T + CODES * np.arange(codes.shape[1])[:, None]
+    return np.add(codes.T, CODES * np.arange(codes.shape[1])[:, None], order="C")
 
 
 def count_places(places: Ints) -> Ints:
@@ -25,22 +25,26 @@ def count_places(places: Ints) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Scales:
-    scores: Singles  # features by CODES; 0 for categories, and for missing and invalid values
-    groups: Codes  # features by CODES; group 0 holds missing and invalid values
-    group_count: int
+    """Tables are features by CODES. Missing and invalid values score 0, and are group 0."""
+
+    numeric: Bools  # features by 1
+    counts: Ints  # features by the codes of values
 
     @classmethod
-    def fit(cls, features: Sequence[Feature], places: Ints) -> "Scales":
-        counts = count_places(places)[:, FIRST_VALUE:]
-        rows = counts.sum(axis=1, keepdims=True)
-        numeric = np.array([[isinstance(feature, Numeric)] for feature in features])
-        ranks = (counts.cumsum(axis=1) - counts / 2 + 0.5) / (rows + 1)
-        size = int(np.clip(np.sqrt(places.shape[1] / 8), 2, 23))
-        commonest = np.argsort(np.argsort(-counts, axis=1, kind="stable"), axis=1)
-        groups = np.where(numeric, ranks * size, commonest.clip(0, size - 1))
-        pad = ((0, 0), (FIRST_VALUE, 0))
-        return cls(
-            np.pad(ndtri(ranks).clip(-3, 3) * numeric, pad).astype(np.float32),
-            np.pad(groups.astype(np.uint8) + 1, pad),
-            size + 1,
-        )
+    def fit(cls, numeric: Bools, places: Ints) -> "Scales":
+        return cls(numeric[:, None], count_places(places)[:, FIRST_VALUE:])
+
+    def scores(self) -> Singles:
+        """Categories have no order, and all score 0."""
+        scores = ndtri(self._ranks()).clip(-3, 3) * self.numeric
+        return np.pad(scores, _BEFORE_VALUES).astype(np.float32)
+
+    def groups(self, size: int) -> Codes:
+        """Quantiles of numbers; the commonest categories, and then all the others."""
+        commonest = np.argsort(np.argsort(-self.counts, axis=1, kind="stable"), axis=1)
+        groups = np.where(self.numeric, self._ranks() * (size - 1), commonest.clip(0, size - 2))
+        return np.pad(groups.astype(np.uint8) + np.uint8(1), _BEFORE_VALUES)
+
+    def _ranks(self) -> Floats:
+        rows = self.counts.sum(axis=1, keepdims=True)
+        return np.asarray((self.counts.cumsum(axis=1) - self.counts / 2 + 0.5) / (rows + 1))

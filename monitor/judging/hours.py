@@ -41,12 +41,12 @@ def hours_of(history: History, times_ms: Ints) -> Ints:
     return np.asarray(local_ms % DAY_MS // HOUR_MS + 24 * weekend)
 
 
-def coverage(history: History, starts_ms: Ints, size_ms: int) -> Floats:
-    """Spans by HOURS: how many grains' worth of each hour a span covers."""
-    slot_ms, size_ms = grain_ms(history), min(max(size_ms, 1), WEEK_MS)
-    starts_ms = starts_ms[:, None]
-    slots_ms = (starts_ms // slot_ms + np.arange(size_ms // slot_ms + 2)) * slot_ms
-    overlap = np.minimum(slots_ms + slot_ms, starts_ms + size_ms) - np.maximum(slots_ms, starts_ms)
+def coverage(history: History, starts_ms: Ints, ends_ms: Ints) -> Floats:
+    """Spans by HOURS: how many grains' worth of each hour a span covers, over a week at most."""
+    slot_ms, sizes_ms = grain_ms(history), (ends_ms - starts_ms).clip(1, WEEK_MS)
+    starts_ms, ends_ms = starts_ms[:, None], (starts_ms + sizes_ms)[:, None]
+    slots_ms = (starts_ms // slot_ms + np.arange(sizes_ms.max() // slot_ms + 2)) * slot_ms
+    overlap = np.minimum(slots_ms + slot_ms, ends_ms) - np.maximum(slots_ms, starts_ms)
     index = hours_of(history, slots_ms) + HOURS * np.arange(len(starts_ms))[:, None]
     covered = np.bincount(index.ravel(), overlap.clip(0).ravel(), HOURS * len(starts_ms))
     return covered.reshape(-1, HOURS) / slot_ms
@@ -68,9 +68,11 @@ class Profile:
     def of(cls, schema: Schema, history: History, counts: Floats) -> "Profile":
         """From slots by cells."""
         weeks, rest_ms = divmod(period_ms(history), WEEK_MS)
-        first_ms = history.starts_ms[:1]
-        slots = weeks * coverage(history, first_ms, WEEK_MS) + coverage(history, first_ms, rest_ms)
-        return cls(schema, _by_hour(history, history.starts_ms, counts), slots[0].clip(1))
+        first_ms = history.starts_ms[[0, 0]]
+        week, rest = coverage(history, first_ms, first_ms + np.array([WEEK_MS, rest_ms]))
+        return cls(
+            schema, _by_hour(history, history.starts_ms, counts), (weeks * week + rest).clip(1)
+        )
 
     def without(self, history: History, starts_ms: Ints, counts: Floats) -> "Profile":
         """Less some of its slots."""

@@ -6,19 +6,21 @@ from difflib import get_close_matches
 import numpy as np
 
 from monitor.arrays import Floats, Ints
+from monitor.baseline.model import Baseline
 from monitor.errors import InputError
 from monitor.features.schema import FIRST_VALUE, INVALID, MISSING, Schema
+from monitor.judging.norms import Slack
 from monitor.judging.ordinary import Ordinary
 from monitor.judging.window import Rules
 
 # Later months differ from training more than training differs from itself.
-DIVERGENCE_MARGIN = 2.0
+MARGIN = 2.0
 FLOOD_MARGIN = 1.5
-SHIFT_MARGIN = 2.0
 LEAST_SHIFT = 0.1
 LEAST_FLOOD = 0.2
 LEAST_BROKEN_FLOOD = 0.1  # of missing or invalid values
 LEAST_NOVEL_FLOOD = 0.03  # of values that training never had
+_TAIL_GROWTH = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,27 +35,48 @@ class Limits:
         return np.maximum(self.base, self.allowance)
 
 
-def limits_of(schema: Schema, rules: Rules, ordinary: Ordinary | None) -> Limits:
+def limits_of(
+    baseline: Baseline, rules: Rules, ordinary: Ordinary | None, slack: Slack | None = None
+) -> Limits:
+    schema = baseline.schema
     base = np.array([rules.thresholds.get(name, rules.threshold) for name in schema.names], float)
-    flood = np.full(schema.cell_starts[-1], LEAST_FLOOD)
-    flood[broken_cells(schema)] = LEAST_BROKEN_FLOOD
-    flood[novel_cells(schema)] = LEAST_NOVEL_FLOOD
     allowance, shift = np.zeros(len(base)), np.full(len(base), LEAST_SHIFT)
+    flood = _flood_limits(baseline, ordinary)
     if ordinary:
-        free = np.array([name not in rules.thresholds for name in schema.names])
-        allowance = DIVERGENCE_MARGIN * ordinary.divergence.recurring * free
-        shift = np.maximum(shift, SHIFT_MARGIN * ordinary.shift.recurring)
-        # What happened only once may raise a limit too, but never far enough to hide a fault.
-        once = np.minimum(FLOOD_MARGIN * ordinary.flood.worst, LEAST_FLOOD)
-        usual = FLOOD_MARGIN * ordinary.flood.recurring
-        usual[broken_cells(schema)] = ordinary.flood.frequent[broken_cells(schema)] * FLOOD_MARGIN
-        flood = np.max([flood, once, usual], axis=0)
+        allowance = MARGIN * ordinary.divergence.recurring
+        shift = np.maximum(shift, MARGIN * ordinary.shift.recurring)
+    if slack:
+        allowance = (np.sqrt(allowance) + np.sqrt(FLOOD_MARGIN * slack.divergence)) ** 2
+        shift += slack.shift
+        flood += slack.flood
+    allowance[[name in rules.thresholds for name in schema.names]] = 0
     return Limits(base, allowance, shift, flood)
+
+
+def _flood_limits(baseline: Baseline, ordinary: Ordinary | None) -> Floats:
+    schema = baseline.schema
+    broken, novel = broken_cells(schema), novel_cells(schema)
+    limits = np.full(schema.cell_starts[-1], LEAST_FLOOD)
+    if ordinary:
+        # A season floods each bin only once a year, but some bin all the time.
+        typical = np.repeat(ordinary.typical_flood, np.diff(schema.cell_starts))
+        limits = np.maximum(limits, MARGIN * typical)
+    limits[broken] = LEAST_BROKEN_FLOOD
+    # A long tail brings more and more new values as the baseline ages. A closed set brings none.
+    new_shares = baseline.counts.sum(axis=0)[novel] / baseline.effective_rows
+    limits[novel] = np.minimum(LEAST_NOVEL_FLOOD + _TAIL_GROWTH * new_shares, LEAST_FLOOD)
+    if not ordinary:
+        return limits
+    usual = ordinary.flood.recurring.copy()
+    usual[broken] = ordinary.flood.frequent[broken]  # storms recur, and must not hide lost data
+    # What happened only once may raise a limit too, but never far enough to hide a fault.
+    once = np.minimum(FLOOD_MARGIN * ordinary.flood.worst, LEAST_FLOOD)
+    return np.asarray(np.max([limits, once, FLOOD_MARGIN * usual], axis=0))
 
 
 def broken_cells(schema: Schema) -> Ints:
     """Features by (missing, invalid)."""
-    return schema.cell_starts[:-1, None] + np.array([MISSING, INVALID])
+    return np.add.outer(schema.cell_starts[:-1], [MISSING, INVALID])
 
 
 def novel_cells(schema: Schema) -> Ints:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtri
 
-from monitor.arrays import Floats
+from monitor.arrays import Bools, Floats
 from monitor.features.schema import INVALID, MISSING, Schema
 
 _DEVIATIONS = 2.0  # of noise, taken off a flood or a shift
@@ -45,12 +45,13 @@ class Samples:
     def by_feature(self, by_bin: Floats) -> Floats:
         return np.add.reduceat(by_bin, self.schema.bin_starts[:-1], axis=-1)
 
-    def divergence_beyond_noise(self, chance: float) -> Floats:
-        """Each feature's G statistic less its critical value, on the scale of the PSI.
-
-        G per row is close to the PSI, but an empty bin does not blow it up.
-        """
+    def divergence(self) -> Floats:
+        """By feature, the G statistic per row: near the PSI, but empty bins do not blow it up."""
         g = self.by_feature(self._deviance(self.live_bins, self.training_bins))
+        return g / self.effective_rows
+
+    def noise(self, chance: float) -> Floats:
+        """The divergence that sampling alone exceeds with this chance."""
         pooled = self.live_bins + self.training_bins
         smaller = np.minimum(self.live_rows, self.training_rows)
         least = pooled * (smaller / (self.live_rows + self.training_rows))
@@ -58,9 +59,9 @@ class Samples:
         weights = (pooled > 0) * (1 + 0.2 / np.maximum(least, 1))
         freedom = np.ceil(self.by_feature(weights) - 1.01).astype(np.int64).clip(1)
         critical = chdtri(np.arange(freedom.max()) + 1, chance)[freedom - 1]
-        return np.asarray((g - critical) / self.effective_rows)
+        return np.asarray(critical / self.effective_rows)
 
-    def cell_differs(self, chance: float) -> np.ndarray:
+    def cell_differs(self, chance: float) -> Bools:
         """The G test of each cell against the rest of its feature."""
         rest = (self.live_rows - self.live).clip(0), (self.training_rows - self.training).clip(0)
         g = self._deviance(self.live, self.training) + self._deviance(*rest)
@@ -96,9 +97,10 @@ class Samples:
 
 
 def _beyond_noise(measure: Floats, variance: Floats) -> Floats:
-    return np.sqrt((measure**2 - _DEVIATIONS**2 * variance).clip(0))
+    return np.asarray(np.sqrt((measure**2 - _DEVIATIONS**2 * variance).clip(0)))
 
 
 def rows_of(schema: Schema, counts: Floats) -> Floats:
     """Every row is in one cell of the first feature. Keeps the last axis, and is never zero."""
-    return np.maximum(counts[..., : schema.cell_starts[1]].sum(axis=-1, keepdims=True), 1e-9)
+    rows: Floats = counts[..., : schema.cell_starts[1]].sum(axis=-1, keepdims=True)
+    return np.maximum(rows, 1e-9)

@@ -1,18 +1,33 @@
 """What to expect of one stream of traffic: all of it, or one segment."""
 
+from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Floats
+from monitor.arrays import Floats, Ints
 from monitor.baseline.model import Baseline, History
-from monitor.durations import HOUR_MS
-from monitor.judging.hours import LEAST_PERIOD_MS, WEEK_MS, Profile, coverage, period_ms
+from monitor.judging.hours import (
+    HOURS,
+    LEAST_PERIOD_MS,
+    WEEK_MS,
+    Profile,
+    coverage,
+    grain_ms,
+    period_ms,
+)
 from monitor.judging.noise import Samples, rows_of
 from monitor.judging.ordinary import Ordinary, learn_ordinary, nearest_size_ms
-from monitor.judging.window import Window
 
-_CLEARLY_CLOSER = 0.5  # in thresholds, added up over the features
+Parts = tuple[Ints, Ints]  # the starts and ends of some spans of time
+_SLACK_CHANCE = 0.05
+
+
+class Slack(NamedTuple):
+    divergence: Floats  # by feature
+    shift: Floats  # by feature
+    flood: Floats  # by cell
 
 
 def usable_history(baseline: Baseline) -> History | None:
@@ -26,32 +41,49 @@ class Norms:
         self._schema = baseline.schema
         self._history = usable_history(baseline)
         self._segments = slice(None) if segment is None else slice(segment, segment + 1)
-        self._overall = baseline.counts[self._segments].sum(axis=0)
-        self._ordinary: dict[tuple[int, bool], Ordinary | None] = {}
+        self._overall: Floats = baseline.counts[self._segments].sum(axis=0)
+        self._ordinary: dict[int, Ordinary | None] = {}
 
-    def expected(self, live: Floats, window: Window, thresholds: Floats) -> Floats:
-        """The training cell counts that a window is compared with."""
-        history, start_ms, size_ms = self._history, window.start_ms, window.size_ms
-        if not history or start_ms is None or size_ms is None or size_ms >= WEEK_MS:
-            return self._overall
-        # Summer time moves the users' day against a baseline that was given no time zone.
-        shifts_ms = np.array([0, -HOUR_MS, HOUR_MS] if history.timezone == "UTC" else [0])
-        covered = coverage(history, start_ms + shifts_ms, size_ms)
-        candidates = self._profile.expected(covered)
-        if rows_of(self._schema, candidates[0]) < 1:
-            return self._overall
-        samples = Samples(self._schema, live[None], candidates)
-        distances = samples.divergence_beyond_noise(0.5).clip(0) @ (1 / thresholds.clip(0.01))
-        return np.asarray(candidates[np.argmin(distances + _CLEARLY_CLOSER * (shifts_ms != 0))])
+    def expected(self, parts: Parts | None) -> Floats:
+        """The training cell counts that events from these times are compared with."""
+        by_hours = self._by_hours(parts, (0,))
+        return self._overall if by_hours is None else by_hours[0]
 
-    def ordinary(self, size_ms: int | None, lagged: bool = False) -> Ordinary | None:
+    def ordinary(self, size_ms: int | None) -> Ordinary | None:
         """None where there is nothing to calibrate windows of this size on."""
         if not (history := self._history) or size_ms is None:
             return None
-        key = nearest_size_ms(size_ms), lagged
-        if key not in self._ordinary:
-            self._ordinary[key] = learn_ordinary(self._schema, history, self._slots(history), *key)
-        return self._ordinary[key]
+        if (size_ms := nearest_size_ms(size_ms)) not in self._ordinary:
+            slots = self._slots(history)
+            self._ordinary[size_ms] = learn_ordinary(self._schema, history, slots, size_ms)
+        return self._ordinary[size_ms]
+
+    def slack(self, parts: Parts | None, size_ms: int | None, rows: int) -> Slack | None:
+        """How these rows would differ an hour earlier or later, where the clock is that vague.
+
+        It is when no time zone was given, as summer time moves the users' day; and when windows
+        are shorter than any that training could measure.
+        """
+        if not (history := self._history) or size_ms is None:
+            return None
+        ordinary = self.ordinary(size_ms)
+        if history.timezone != "UTC" and ordinary and ordinary.size_ms <= size_ms:
+            return None
+        if (by_hours := self._by_hours(parts, (0, -1, 1))) is None:
+            return None
+        measured = Samples(self._schema, by_hours[1:], by_hours[:1])
+        as_live = replace(measured, live=measured.live * rows / measured.live_rows)
+        divergence = (as_live.divergence() - measured.noise(_SLACK_CHANCE)).clip(0)
+        return Slack(*(own.max(axis=0) for own in (divergence, measured.shift(), measured.flood())))
+
+    def _by_hours(self, parts: Parts | None, lags: tuple[int, ...]) -> Floats | None:
+        """Lags by cells. A week holds every hour, so longer windows need no matching."""
+        if not (history := self._history) or not parts or parts[1][-1] - parts[0][0] >= WEEK_MS:
+            return None
+        lags_ms = np.multiply(lags, grain_ms(history))
+        covered = coverage(history, *(np.add.outer(lags_ms, part).ravel() for part in parts))
+        expected = self._profile.expected(covered.reshape(len(lags), -1, HOURS).sum(axis=1))
+        return expected if rows_of(self._schema, expected).min() >= 1 else None
 
     @cached_property
     def _profile(self) -> Profile:

@@ -5,7 +5,7 @@ gives its worst window, and the worst few stretches are set aside: a weekly patt
 one storm does not. Sampling noise is taken out first, so a thin sample does not look volatile.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ from monitor.arrays import Floats, Ints
 from monitor.baseline.model import History
 from monitor.durations import DAY_MS, HOUR_MS, MINUTE_MS
 from monitor.features.schema import Schema
-from monitor.judging.hours import LEAST_PERIOD_MS, WEEK_MS, Profile, coverage, grain_ms, period_ms
+from monitor.judging.hours import LEAST_PERIOD_MS, WEEK_MS, Profile, coverage, period_ms
 from monitor.judging.noise import Samples, rows_of
 
 LEAST_STRETCHES = 6
@@ -22,9 +22,10 @@ _MOST_STRETCHES = 26
 _MOST_WINDOWS = 84  # tried in one stretch
 _SET_ASIDE = 0.2  # of the stretches, and at least two, as a storm may straddle a border
 _FREQUENT = 0.9  # the quantile over all windows
-_ENOUGH_ROWS = 100  # in a typical window; thinner ones are widened
+_ENOUGH_ROWS = 50  # in a typical window; thinner ones are widened
 _QUIET = 0.3  # of a typical window's rows; the few rows of quieter windows set no limits
-_CHANCE = 0.02
+_CHANCE = 0.05
+_MOST_WIDENING = 16
 _SIZES_MS = [
     *(minutes * MINUTE_MS for minutes in (1, 5, 15, 30)),
     *(hours * HOUR_MS for hours in (1, 2, 3, 6, 12)),
@@ -41,12 +42,13 @@ class Range:
     worst: Floats
 
     @classmethod
-    def of(cls, stretches: list[Floats]) -> "Range":
+    def of(cls, stretches: Sequence[Floats], scale: float) -> "Range":
         """From each stretch's windows by measures."""
         worst = np.sort([windows.max(axis=0) for windows in stretches], axis=0)
         recurring = worst[-1 - max(2, int(_SET_ASIDE * len(worst)))]
-        frequent = np.quantile(np.concatenate(stretches), _FREQUENT, axis=0)
-        return cls(np.minimum(frequent, recurring), recurring, worst[-1].copy())
+        ordered = np.sort(np.concatenate(stretches).T)
+        frequent = np.minimum(ordered[:, int(_FREQUENT * len(ordered.T))], recurring)
+        return cls(scale * frequent, scale * recurring, scale * worst[-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,7 @@ class Ordinary:
     divergence: Range  # by feature
     shift: Range  # by feature
     flood: Range  # by cell
+    typical_flood: Floats  # by feature: of its most flooded cell, whichever that is
 
 
 def nearest_size_ms(size_ms: int) -> int:
@@ -63,30 +66,32 @@ def nearest_size_ms(size_ms: int) -> int:
 
 
 def learn_ordinary(
-    schema: Schema, history: History, counts: Floats, asked_ms: int, lagged: bool
+    schema: Schema, history: History, counts: Floats, asked_ms: int
 ) -> Ordinary | None:
-    """From slots by cells; None where the period is too short for windows of this size.
-
-    Lagged windows are compared with the hours after their own, which adds how far the traffic
-    moves with the clock.
-    """
+    """From slots by cells; None where the period is too short for windows of this size."""
     size_ms = _widened(history, rows_of(schema, counts)[:, 0], max(asked_ms, history.slot_ms))
     if period_ms(history) < max(LEAST_PERIOD_MS, LEAST_STRETCHES * size_ms):
         return None
-    # Where nothing is known of what happens within an hour, allow for as much as across one.
-    lag_ms = grain_ms(history) * (lagged or asked_ms < min(size_ms, grain_ms(history)))
     measures = [
-        (own.divergence_beyond_noise(_CHANCE).clip(0), own.shift(), own.flood().astype(np.float32))
-        for own in _stretches(schema, history, counts, size_ms, lag_ms)
+        ((own.divergence() - own.noise(_CHANCE)).clip(0), own.shift(), own.flood())
+        for own in _stretches(schema, history, counts, size_ms)
     ]
     if len(measures) < LEAST_STRETCHES:
         return None
-    return Ordinary(size_ms, *(Range.of(list(measure)) for measure in zip(*measures, strict=True)))
+    divergences, shifts, floods = zip(*measures, strict=True)
+    peaks = np.maximum.reduceat(np.concatenate(floods), schema.cell_starts[:-1], axis=1)
+    # Windows that are shorter than those measured swing further.
+    swing = min(size_ms / asked_ms, _MOST_WIDENING) ** 0.25
+    return Ordinary(
+        size_ms,
+        Range.of(divergences, swing**2),
+        Range.of(shifts, swing),
+        Range.of(floods, swing),
+        swing * np.median(peaks, axis=0),
+    )
 
 
-def _stretches(
-    schema: Schema, history: History, counts: Floats, size_ms: int, lag_ms: int
-) -> Iterator[Samples]:
+def _stretches(schema: Schema, history: History, counts: Floats, size_ms: int) -> Iterator[Samples]:
     """Each stretch's windows, against the same hours of the other stretches."""
     period = period_ms(history)
     stretch_ms = max(size_ms, period // _MOST_STRETCHES, min(WEEK_MS, period // LEAST_STRETCHES))
@@ -98,7 +103,7 @@ def _stretches(
         holds = (slots_ms >= starts_ms[:, None]) & (slots_ms < starts_ms[:, None] + size_ms)
         rows = holds @ rows_of(schema, own)[:, 0]
         busy = rows >= _QUIET * _typical(rows)
-        covered = coverage(history, starts_ms[busy] + lag_ms, size_ms)
+        covered = coverage(history, starts_ms[busy], starts_ms[busy] + size_ms)
         expected = whole.without(history, slots_ms, own).expected(covered)
         yield Samples(schema, (holds[busy].astype(np.float32) @ own).astype(float), expected)
 
@@ -120,6 +125,6 @@ def _widened(history: History, rows: Floats, asked_ms: int) -> int:
     return size_ms
 
 
-def _typical(rows: Floats) -> float:
+def _typical(rows: Floats | Ints) -> float:
     """How many rows share a window with the average row."""
     return float(rows @ rows / rows.sum())

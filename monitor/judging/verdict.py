@@ -11,7 +11,6 @@ from monitor.judging.window import Rules
 from monitor.psi import psi_terms
 
 
-
 @dataclass(frozen=True, eq=False)
 class Verdicts:
     """By feature, unless noted."""
@@ -32,7 +31,7 @@ def decide(samples: Samples, limits: Limits, rules: Rules, chance: float) -> Ver
     psi = samples.by_feature(terms)
 
     # Half of the chance goes to the test of the whole feature, and half to its cells.
-    divergence = samples.divergence_beyond_noise(chance / 2)
+    divergence = samples.divergence() - samples.noise(chance / 2)
     shifted = (divergence > 0) & (samples.shift() >= limits.shift)
     flood = samples.flood()
     cell_chance = chance / 2 * len(psi) / len(flood)
