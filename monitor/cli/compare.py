@@ -8,7 +8,6 @@ import typer
 
 from monitor.cli.file_options import reads_files
 from monitor.cli.logs import configure_logs
-from monitor.errors import InputError
 from monitor.tables.options import ReadOptions
 
 
@@ -50,14 +49,14 @@ def compare(
     """Say whether two data sets are the same: exit 0 if so, 1 if different or inconclusive."""
     from monitor.comparing import api, folders, output
     from monitor.comparing.options import CompareOptions
-    from monitor.export.page import compare_page
+    from monitor.export.page import check_page_path, compare_page
 
     configure_logs()
     options = CompareOptions(
         include, exclude, categorical, numeric, exact, threshold, auc_threshold, min_rows, read
     )
-    if html and html.resolve() in (Path(a).resolve(), Path(b).resolve()):
-        raise InputError(f"--html would overwrite {html}: name another file")
+    if html:
+        check_page_path(html)
     paired = folders.are_folders_of_tables(Path(a), Path(b))
     if paired:
         comparisons = folders.compare_folders(Path(a), Path(b), options)

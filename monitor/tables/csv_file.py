@@ -110,7 +110,7 @@ class _File:
             row = ragged[0]
             line = first_line + chunk.count("\n", 0, max(f"\n{chunk}".find(f"\n{row.text}\n"), 0))
             raise InputError(
-                f"{self._path}: line {line} has {row.actual_columns} fields, and the table "
+                f"{self._path}: line {line} has {row.actual_columns} field(s), not "
                 f"{row.expected_columns}. The file may be cut short, or a value that holds "
                 f"{delimiter!r} may lack quotes: mend or delete the line, or see --delimiter and "
                 "--header-line"

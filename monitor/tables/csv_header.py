@@ -43,7 +43,8 @@ def find_header(path: Path, rows: list[Row]) -> tuple[Row | None, Row]:
     ]
     if above and (is_data(first) or (not figures and len(above[-1].cells) != width)):
         return above[-1], above[-1]  # a header that is wider or narrower than its rows
-    if is_data(first):
+    words = [first.cells[i] for i in figures if not _FIGURE.fullmatch(first.cells[i])]
+    if is_data(first) and all(is_marker(word) for word in words if word):
         before = [row for row in rows if row.last_line == table[0].line - 1]
         if before and width == 2 and not before[0].cells[0].startswith("#"):
             return before[0], before[0]  # one column of numbers, split at their decimal commas
@@ -51,8 +52,8 @@ def find_header(path: Path, rows: list[Row]) -> tuple[Row | None, Row]:
     if figures and second is not first and not is_data(second):
         if _filled(second.cells) > _filled(first.cells):
             return second, second  # below a row that names groups of columns
-        words = {i: cell for i, cell in enumerate(second.cells) if cell and not is_marker(cell)}
-        if words.keys() & figures and not any(word in columns[i] for i, word in words.items()):
+        units = {i: cell for i, cell in enumerate(second.cells) if cell and not is_marker(cell)}
+        if units.keys() & figures and not any(unit in columns[i] for i, unit in units.items()):
             raise InputError(
                 f"{path}: lines {first.line} and {second.line} both look like headers. Name the "
                 "right one with --header-line, or delete the row of units"

@@ -83,6 +83,7 @@ def _sniffed(lines: list[str], delimiter: str | None) -> list[Dialect]:
 
 
 def _split(lines: list[str], dialect: Dialect, skipped: int) -> list[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
     reader = csv.reader(
         lines,
         delimiter=dialect.delimiter,

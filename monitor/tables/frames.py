@@ -39,15 +39,18 @@ def frame_part(frame: Any) -> Part:
 
 
 def _from_pandas(frame: Any) -> tuple[pa.Table, set[str]]:
-    """With the names of the columns that mix types, and so had to become text."""
+    """With the names of the columns that Arrow has no type for, and so became text."""
     index = frame.index
     named = [(n, index.get_level_values(n)) for n in index.names if n and n not in frame.columns]
     names, columns, mixed = [], [], set()
     for label, series in [*named, *frame.items()]:
         names.append(str(label))
         try:
-            columns.append(pa.array(series, from_pandas=True))
+            column = pa.array(series, from_pandas=True)
         except (pa.ArrowException, OverflowError):
-            columns.append(pa.array(series.astype("string"), from_pandas=True))
+            column = None
+        if column is None or "extension<pandas." in str(column.type):  # periods and intervals
+            column = pa.array(series.map(str, na_action="ignore").astype("string"))
             mixed.add(str(label))
+        columns.append(column)
     return pa.table(columns, names=names), mixed

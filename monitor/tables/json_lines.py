@@ -37,6 +37,8 @@ def json_part(path: Path, options: ReadOptions) -> Part | None:
         head = text.read(4096).lstrip()
     if re.fullmatch(r"(\[\s*\])?\s*", head):
         return None
+    if re.fullmatch(r'\{"[^"]*":\{"\d+":.*\s*', head):
+        raise InputError(f"{path} holds columns, not rows: write it with orient='records'")
     file = _File(path, options.encoding, head)
     with file.query(_FIND_TYPES + " LIMIT 0") as result:
         found = dict(zip(result.columns, result.types, strict=True))
@@ -82,7 +84,7 @@ class _File:
             with connect() as database:
                 yield database.sql(sql, params=given)
         except (duckdb.Error, OSError) as error:
-            problem = self._first_bad_line() or str(error).splitlines()[0]
+            problem = self._first_bad_line() or str(error).splitlines()[0].rstrip(".")
             raise InputError(f"{self._path}: {problem}. Write one JSON object a line") from None
 
     def _first_bad_line(self) -> str | None:

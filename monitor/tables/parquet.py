@@ -1,6 +1,7 @@
 """A Parquet file, read page by page so that the size of its row groups does not matter."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,14 +18,7 @@ _BUFFER_BYTES = 64 * 1024  # for each column
 def parquet_part(path: Path, options: ReadOptions) -> Part:
     with reading(path), _open(path) as file:
         stored, rows = file.schema_arrow, file.metadata.num_rows
-    # pandas stores an index that has no name under this one.
-    fields = [field for field in stored if not field.name.startswith("__index_level_")]
-    leaves = [
-        (leaf, field.name)
-        for field in fields
-        for leaf in flattened(pa.schema([field]).empty_table()).schema
-    ]
-    roots = {leaf.name: root for leaf, root in leaves}
+    schema, roots = _leaves(stored.remove_metadata())
 
     def read(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
         columns = list(dict.fromkeys(roots[name] for name in names))
@@ -32,7 +26,19 @@ def parquet_part(path: Path, options: ReadOptions) -> Part:
             for batch in file.iter_batches(batch_rows(len(names)), columns=columns):
                 yield from flattened(pa.table(batch)).to_batches() if columns else [batch]
 
-    return Part(str(path), pa.schema([leaf for leaf, _ in leaves]), read, rows)
+    return Part(str(path), schema, read, rows)
+
+
+@lru_cache(maxsize=8)
+def _leaves(stored: pa.Schema) -> tuple[pa.Schema, dict[str, str]]:
+    """The flattened columns, and the stored column that each lies in."""
+    leaves = [
+        (leaf, field.name)
+        for field in stored
+        if not field.name.startswith("__index_level_")  # a pandas index that has no name
+        for leaf in flattened(pa.schema([field]).empty_table()).schema
+    ]
+    return pa.schema([leaf for leaf, _ in leaves]), {leaf.name: root for leaf, root in leaves}
 
 
 def _open(path: Path) -> pq.ParquetFile:

@@ -47,6 +47,10 @@ def _plainest(type_: pa.DataType) -> pa.DataType:
         return pa.dictionary(pa.int32(), _plainest(type_.value_type))
     if pa.types.is_string_view(type_) or pa.types.is_large_string(type_):
         return pa.string()
+    if pa.types.is_list(type_) or pa.types.is_large_list(type_):
+        return pa.large_list(_plainest(type_.value_type))
+    if pa.types.is_struct(type_):
+        return pa.struct([(field.name, _plainest(field.type)) for field in type_])
     if pa.types.is_binary_view(type_):
         return pa.binary()
     return _plainest(type_.storage_type) if isinstance(type_, pa.BaseExtensionType) else type_

@@ -19,7 +19,7 @@ from monitor.tables.options import ReadOptions
 from monitor.tables.parquet import parquet_part
 from monitor.tables.parts import Part, joined
 from monitor.tables.shapes import Survey
-from monitor.tables.table import Table, progress_bar
+from monitor.tables.table import Table, batch_rows, gathered, progress_bar
 
 Source: TypeAlias = str | os.PathLike[str] | Table | Any  # or a pandas, Polars or Arrow table
 
@@ -88,7 +88,7 @@ def _surveyed(part: Part) -> tuple[dict[str, Survey], int]:
     rows = 0
     with progress_bar() as bar:
         task = bar.add_task(f"Scanning {part.name}", total=part.rows)
-        for batch in part.read(list(surveys)):
+        for batch in gathered(part.read(list(surveys)), batch_rows(len(surveys)) // 4):
             for name, survey in surveys.items():
                 survey.add(batch[name], rows)
             rows += batch.num_rows

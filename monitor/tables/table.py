@@ -39,9 +39,8 @@ class Table:
                 log.warning("%s: column %r %s", self.name, name, note)
         with progress_bar() as bar:
             task = bar.add_task(f"{label} {self.name}", total=self.rows)
-            for batch in self.read(names):
-                if batch.num_rows:
-                    yield batch
+            for batch in gathered(self.read(names), batch_rows(len(names)) // 4):
+                yield batch
                 bar.advance(task, batch.num_rows)
 
     def check(self, columns: Collection[str]) -> None:
@@ -74,6 +73,20 @@ def listed(names: Sequence[str], most: int = 12) -> str:
 def batch_rows(columns: int) -> int:
     """Enough rows to keep Python's share of the time small, and few enough to bound memory."""
     return min(65_536, max(1024, 2_000_000 // max(columns, 1)))
+
+
+def gathered(batches: Iterable[pa.RecordBatch], least_rows: int) -> Iterator[pa.RecordBatch]:
+    """Thousands of small files would otherwise cost thousands of rounds over every column."""
+    held, rows = [], 0
+    for batch in batches:
+        if batch.num_rows:
+            held.append(batch)
+            rows += batch.num_rows
+        if rows >= least_rows:
+            yield pa.concat_batches(held) if len(held) > 1 else held[0]
+            held, rows = [], 0
+    if held:
+        yield pa.concat_batches(held)
 
 
 def progress_bar() -> Progress:

@@ -70,11 +70,11 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN + "33,Bern", "line 6 has 2 fields"),
-        (CLEAN.replace("45,Lyon", "45,Lyon,FR"), "line 3 has 4 fields"),
-        (CLEAN.replace("31,Zürich", "31"), "line 2 has 2 fields"),
-        (CLEAN.replace(".", ","), "line 2 has 4 fields"),
-        ("price\n1,5\n7,5\n3,5\n", "line 2 has 2 fields"),
+        (CLEAN + "33,Bern", "line 6 has 2 field"),
+        (CLEAN.replace("45,Lyon", "45,Lyon,FR"), "line 3 has 4 field"),
+        (CLEAN.replace("31,Zürich", "31"), "line 2 has 2 field"),
+        (CLEAN.replace(".", ","), "line 2 has 4 field"),
+        ("price\n1,5\n7,5\n3,5\n", "line 2 has 2 field"),
         (CLEAN.replace(",2.25", ',"2.25'), "quote opened on line 3"),
         (CLEAN.replace("price", "age"), "more than one column named 'age'"),
         (CLEAN.replace("\n", "\nyears,,EUR\n", 1), "lines 1 and 2 both look like headers"),
@@ -102,9 +102,9 @@ def test_a_file_with_no_header_keeps_its_first_row(tmp_path, caplog):
     assert read_text(tmp_path, "a,x\nb,y\na,y\nb,x\n")["column1"] == ["a", "b", "a", "b"]
 
 
-@pytest.mark.parametrize("header", ["0,1,2", "kind,2023,2024"])
+@pytest.mark.parametrize("header", ["0,1,2", "kind,2023,2024", "id,10,50"])
 def test_numbers_can_name_columns(tmp_path, header):
-    first = "7" if header[0] == "0" else "x"
+    first = "x" if header.startswith("kind") else "7"
     columns = read_text(tmp_path, f"{header}\n{first},5,3\n{first},9,4\n")
     assert list(columns) == header.split(",")
 

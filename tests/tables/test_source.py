@@ -106,6 +106,7 @@ def test_files_of_different_tables_are_refused(tmp_path, other, message):
         ({"a.csv": "x\n1", "a.jsonl": "{}"}, "", "CSV and JSON files"),
         ({"_delta_log": "", "a.csv": "x\n1"}, "", "Delta or Iceberg"),
         ({"a.jsonl": '{"x": 1}\n{"x": 2'}, "a.jsonl", "line 2 is not valid JSON"),
+        ({"a.json": '{"x":{"0":1,"1":2}}'}, "a.json", "orient='records'"),
         ({"a.jsonl": '{"x": 1}\n[2]'}, "a.jsonl", "line 2 is not an object"),
         ({"a.jsonl": '{"x": 1}\n{"X": 2}'}, "a.jsonl", "both 'x' and 'X'"),
     ],
@@ -151,6 +152,14 @@ def test_frames_are_read(make):
 def test_categoricals_of_pandas_and_polars_are_read():
     assert read(pd.DataFrame(VALUES).astype("category")).to_pydict() == VALUES
     assert read(pl.DataFrame(VALUES).cast({"kind": pl.Categorical})).to_pydict() == VALUES
+
+
+def test_the_bands_of_pandas_cut_are_categories():
+    assert read(pd.DataFrame({"x": pd.cut([1, 9], [0, 5])}))["x"].to_pylist() == ["(0, 5]", None]
+
+
+def test_polars_lists_of_text_can_be_sampled():
+    assert read(pl.DataFrame({"x": [["a"], ["b"]]})).take([1]).to_pydict() == {"x": [["b"]]}
 
 
 def test_a_pandas_index_is_a_column_only_if_it_has_a_name(tmp_path):
