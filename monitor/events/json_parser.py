@@ -71,7 +71,10 @@ def _decode_loosely(body: bytes, decode: Callable[[bytes | str], Any]) -> Any:
         quick = quick.replace(b"-Infinity", invalid).replace(b"Infinity", invalid)
     try:
         return decode(quick)
-    except ValueError:
+    except ValueError as error:
+        out_of_range = isinstance(error, msgspec.ValidationError)
+        if not out_of_range and quick == body and body.isascii() and b"\\u" not in body:
+            raise
         return decode(_TOKEN.sub(_strict_token, body.decode("utf-8-sig", "replace")))
 
 

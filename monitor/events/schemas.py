@@ -17,8 +17,10 @@ log = logging.getLogger(__name__)
 Parse = Callable[[Sequence[bytes]], tuple[list[Any], Faults]]
 
 _MAX_REMEMBERED = 10_000
-_FIRST_WAIT_S = 1.0  # a replica of the registry may trail the one that took the schema
-_LONGEST_WAIT_S = 600.0
+_FIRST_WAIT_S = 0.5
+_LONGEST_MISS_WAIT_S = 600.0  # short at first: one replica of a registry may trail another
+_LONGEST_OUTAGE_WAIT_S = 15.0
+_NO_OUTAGE = ("", 0.0, 0.0)
 _MISSES_AT_ONCE = 20  # and then one a second
 _NEAR = 1000
 _FIRST_IDS = (0, 100_000)  # of a registry of one's own, and of Confluent Cloud
@@ -54,6 +56,7 @@ class Schemas:
         self._missed: dict[int | UUID, tuple[float, float]] = {}  # when to ask again, and the wait
         self._put_off: set[int | UUID] = set()
         self._misses_paid_at = 0.0
+        self._outage = _NO_OUTAGE  # what is wrong, when to try again, and the wait
 
     def format_of(self, schema_id: int | UUID, messages: int) -> Format | None:
         """None for an id that the registry does not have, or a schema that cannot be used."""
@@ -71,19 +74,31 @@ class Schemas:
             self._put_off.add(schema_id)
             return None
         try:
-            schema = self._registry.schema(schema_id)
+            if self._fetch(schema_id):
+                return self._formats[schema_id]
         except Unavailable:
-            if not wait:
+            if schema_id not in self._missed:  # or it is junk, as the registry last said
                 raise
-            schema = None  # as the registry last said
-        if schema is None:
-            wait = min(max(2 * wait, _FIRST_WAIT_S), _LONGEST_WAIT_S)
-            self._missed[schema_id] = self._clock() + wait, wait
-            paid_at = max(self._misses_paid_at, now) + 1
-            self._misses_paid_at = min(paid_at, now + _MISSES_AT_ONCE + 1)
-            return None
-        self._formats[schema_id] = self._compile(schema_id, schema)
-        return self._formats[schema_id]
+        wait = _longer(wait, _LONGEST_MISS_WAIT_S)
+        self._missed[schema_id] = self._clock() + wait, wait
+        self._misses_paid_at = min(max(self._misses_paid_at, now) + 1, now + _MISSES_AT_ONCE + 1)
+        return None
+
+    def _fetch(self, schema_id: int | UUID) -> bool:
+        """Say whether the registry has it. After a failure it is left alone for a while."""
+        problem, retry_at, wait = self._outage
+        if self._clock() < retry_at:
+            raise Unavailable(problem)
+        try:
+            if schema := self._registry.schema(schema_id):
+                self._missed.pop(schema_id, None)
+                self._formats[schema_id] = self._compile(schema_id, schema)
+        except Unavailable as error:
+            wait = _longer(wait, _LONGEST_OUTAGE_WAIT_S)
+            self._outage = str(error), self._clock() + wait, wait
+            raise
+        self._outage = _NO_OUTAGE
+        return schema is not None
 
     def _is_likely(self, schema_id: int | UUID) -> bool:
         """Stray bytes spell a new id each time. Real ids recur, and are handed out in order."""
@@ -109,3 +124,7 @@ class Schemas:
         if found is None:
             log.warning("schema %s is not valid %s: its messages are rejected", schema_id, kind)
         return found
+
+
+def _longer(wait_s: float, longest_s: float) -> float:
+    return min(max(2 * wait_s, _FIRST_WAIT_S), longest_s)

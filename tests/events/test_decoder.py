@@ -1,4 +1,5 @@
 import json
+import math
 
 import msgspec
 import pytest
@@ -202,7 +203,7 @@ def test_many_models_with_features_of_their_own(by):
         (EventMapping(**{by: {"m": i}}), schema_of(*(f"{key}{i}" for key in "abcdef")))
         for i in range(8)
     ]
-    values = [{"m": i % 9, f"a{i % 9}": i, "f0": np.nan} for i in range(27)]
+    values = [{"m": i % 9, f"a{i % 9}": i, "f0": math.nan} for i in range(27)]
     headers = [[("m", b"%d" % value["m"])] for value in values]
     messages = messages_of([*values, b"{", None], [*headers, headers[0], headers[0]])
     for i, decoded in enumerate(Decoder(models).decode(messages)):

@@ -3,6 +3,7 @@
 import base64
 import importlib
 import math
+import random
 
 import pytest
 from confluent_kafka.schema_registry.confluent.type import decimal_pb2
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 from monitor.errors import Unavailable
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
+from monitor.events.survey import survey
 from tests.support.events import decode, messages_of, rows_of, schema_of
 from tests.support.registry import serializing
 
@@ -216,6 +218,30 @@ def test_a_damaged_payload_does_not_run_into_the_next(registry, writer):
     decoded = decode(SCHEMA, values, registry=registry.settings)
     assert rows_of(decoded, SCHEMA) == [[1, "a"]] * 2
     assert decoded.rejected == {"malformed": [0, 2, 3, 4, 5]}
+
+
+def test_mutated_payloads_fail_alone_and_crash_nothing(registry, writer):
+    good, _ = writer("shop.Rich")(
+        line={"x": 1, "c": "a"},
+        lines=[{"x": 2}],
+        scores={"x": 3},
+        at={"seconds": 5},
+        free={"x": 4, "c": ["a", None]},
+        price={"value": b"\x04", "scale": 2},
+    )
+    schema = schema_of("line.x", "scores.x", "free.x", "price", "at", **{"line.c": ["a"]})
+    mappings = [EventMapping(), EventMapping(features="lines[]", time="at")]
+    decoder = Decoder([(mappings[0], schema), (mappings[1], SCHEMA)], registry.settings)
+    seeded = random.Random(0)
+    places = [seeded.randrange(6, len(good)) for _ in range(200)]
+    values = [good[:i] + seeded.randbytes(1) + good[i + 1 :] for i in places]
+    together = decoder.decode(messages_of(values))
+    alone = [decoder.decode(messages_of([value])) for value in values]
+    for model, own in enumerate([schema, SCHEMA]):
+        assert rows_of(together[model], own) == [r for d in alone for r in rows_of(d[model], own)]
+    assert 0 < len(together[0].batch) < len(values)
+    seen = survey(mappings[0], schema, registry.settings, messages_of(values))
+    assert rows_of(seen.decoded, schema) == rows_of(together[0], schema)
 
 
 def test_type_names_may_be_left_as_they_were_written(registry, writer):

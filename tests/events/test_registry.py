@@ -3,6 +3,7 @@
 import random
 import ssl
 import traceback
+from contextlib import suppress
 
 import pytest
 
@@ -14,6 +15,7 @@ from monitor.events.registry_settings import RegistrySettings
 from monitor.events.schemas import Schemas
 from tests.support.broker_security import PASSWORD, write_certificates
 from tests.support.events import decode, messages_of, schema_of
+from tests.support.polling import eventually
 from tests.support.registry import MockRegistry
 
 SCHEMA = schema_of("x")
@@ -50,7 +52,24 @@ def test_an_outage_rejects_nothing(registry, failure):
     with pytest.raises(Unavailable, match=registry.url):
         read(1, 2)
     registry.failure = None
-    assert (len(read(1, 2).batch), read(1, 2).rejected) == (2, {})
+
+    def resumed():
+        with suppress(Unavailable):
+            return read(1, 2)
+
+    decoded = eventually(resumed)
+    assert (len(decoded.batch), decoded.rejected) == (2, {})
+
+
+def test_a_registry_in_trouble_is_not_hammered(registry):
+    now = 1000.0
+    schemas = Schemas(Registry(registry.settings), None, lambda: now)
+    registry.failure = (503, {})
+    for _ in range(600):
+        now += 0.1
+        with pytest.raises(Unavailable, match="answered 503"):
+            schemas.format_of(1, 1)
+    assert 3 < len(registry.gets) < 10
 
 
 def test_a_registry_that_is_down():
@@ -81,7 +100,7 @@ def test_a_junk_id_is_asked_for_ever_less_often_and_stalls_nothing(registry):
         now += 0.1
         assert schemas.format_of(9, 1) is None
         registry.failure = (503, {}) if now > 1100 else None
-    assert len(registry.gets) < 12
+    assert len(registry.gets) < 15
     registry.failure = None
     registry.register("s", JSON_SCHEMA, 9)
     now += 600
