@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -25,6 +26,8 @@ class Service:
         signal.signal(signal.SIGTERM, self._on_signal)
         signal.signal(signal.SIGINT, self._on_signal)
         signal.signal(signal.SIGHUP, self._on_signal)
+        self._dead_thread: BaseException | None = None
+        threading.excepthook = self._on_dead_thread
         self._load = load
         self._files = WatchedFiles(config_files)
         self._config = self._read_config()
@@ -37,8 +40,8 @@ class Service:
             names = ", ".join(model.config.name for model in self._models)
             log.info("watching %s, and serving on port %d", names, server.port)
             while not self._stopping:
-                if not server.alive:
-                    raise RuntimeError("the HTTP server's thread has died")
+                if self._dead_thread:
+                    raise RuntimeError("one of skewd's threads has died") from self._dead_thread
                 if self._hung_up or self._files.changed():
                     self._hung_up = False
                     daemon.reload_ok = self._reload(daemon)
@@ -50,6 +53,9 @@ class Service:
             self._hung_up = True
         else:
             self._stopping = True
+
+    def _on_dead_thread(self, death: threading.ExceptHookArgs) -> None:
+        self._dead_thread = death.exc_value
 
     def _rest(self, seconds: float) -> None:
         while seconds > 0 and not (self._stopping or self._hung_up):

@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 from monitor.kafka.client import Outgoing
 from tests.support.simulation import ms
@@ -139,3 +141,16 @@ def test_bad_messages_cost_no_other_event_and_stay_out_of_the_log(world, caplog)
     assert (world.model.events_total, world.model.rejected_total["malformed"]) == (50, 5)
     assert caplog.text.count("malformed") == 1
     assert "s3cret" not in caplog.text
+
+
+def test_the_manuals_example(world):
+    world.kafka.topics["events"].pop()
+    world.start(windows=[{"size": "1m", "step": "30s"}])
+    page = (Path(__file__).parents[2] / "docs/guarantees.md").read_text()
+    rows = re.findall(r"^\| (1\d):(\d\d):(\d\d).* (\d) \|$", page, re.M)
+    shown, world.now = [], 60
+    for hour, minute, second, _ in rows:
+        world.send(HOUR * (int(hour) - 12) + 60 * int(minute) + int(second))
+        world.daemon.catch_up()
+        shown.append(world.window()[:2])
+    assert shown == list(zip([None, 0, 0, 30, 30, 30], [int(row[3]) for row in rows], strict=True))

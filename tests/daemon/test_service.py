@@ -179,3 +179,16 @@ def test_with_no_broker_it_serves_and_says_so(tmp_path, client):
         assert (skewd.get("/-/ready")[0], skewd.get("/-/healthy")[0]) == (503, 200)
         assert skewd.scrape().state(window="5m") == "stalled"
         assert skewd.stop() == 0
+
+
+def test_a_thread_that_dies_ends_the_process(tmp_path, bootstrap, model):
+    program = """
+import socketserver
+from monitor.cli.main import main
+socketserver.BaseServer.service_actions = lambda server: 1 / 0
+main()
+"""
+    config = write_config(tmp_path / "c.yaml", bootstrap, [model])
+    with Skewd("-c", config, program=[sys.executable, "-c", program]) as skewd:
+        assert skewd.wait() == 1
+        assert "threads has died" in skewd.log
