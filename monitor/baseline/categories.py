@@ -22,7 +22,7 @@ MOST_REMEMBERED = 10_000
 LONGEST_REMEMBERED = 200  # characters of a rare category
 TAIL_SINGLES = 5  # fewer values seen once are strays, and say nothing of new ones to come
 OPEN_TAIL_SHARE = 0.0025
-_RESERVED_LABELS = ("", "missing", "invalid", "unseen", "rare", "other")
+_RESERVED_LABELS = ("", "missing", "invalid", "unseen", "rare")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ def fit_categorical(
         bins = [(tallied.label(c), [c]) for c in (rows if tallied.boolean else common)]
     binned = {category for _, categories in bins for category in categories}
     rare, marginal = _remembered([c for c in rows if c not in binned], tallied)
-    bins += [("other", rare)] if groups and rare else _pools(rare, tallied)
+    bins += [("ungrouped", rare)] if groups and rare else _pools(rare, tallied)
 
     own = {*coded, *(c for c in tallied.commonest()[:MOST_OWN_CODES] if rows[c] >= OWN_CODE_ROWS)}
     codes: dict[str, int] = {}

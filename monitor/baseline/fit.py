@@ -46,6 +46,7 @@ def fit(data: Source, options: FitOptions) -> Baseline:
     if chosen.time_column and sample_ms is not None:
         cells = int(np.prod(schema.counts_shape))
         timing = chosen.time_column, (slots := plan_slots(period_ms, surveyed.rows, cells))
+        sample_ms, period_ms = sample_ms + slots.shift_ms, period_ms + slots.shift_ms
         if period_ms[0] < slots.starts_ms[0]:
             chosen.notes.append(
                 f"Rows before {format_instant(int(slots.starts_ms[0]))[:10]} are counted, but not "

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitor.arrays import Floats
 from monitor.baseline.survey import Survey
 from monitor.features.values import NUMBER
 from monitor.tables.columns import kind_of, numbers_of, plain
@@ -21,7 +22,9 @@ _ID_NAME = re.compile(
 )
 _TIME_NAME = re.compile(r"timestamp|datetime|epoch|(^|_)(ts|time|date)(_|$)|_at(_[mun]?s)?$")
 _LABEL_NAME = re.compile(r"(^|_)(label|target)$|^(y|class|outcome|ground_truth)$")
-_EPOCH_SECONDS = (6e8, 4.2e9)  # 1989 to 2103
+_DATE_NAME = re.compile(r"timestamp|datetime|(^|_)date(_|$)|_at$")
+_EPOCHS = [(6e8 * unit, 4.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]  # 1989 to 2103
+_DATE_NUMBERS = [(3e4, 6e4), (19e6, 22e6), (19e12, 22e12)]  # a spreadsheet's days; 20240131...
 _DATE = r"^\d{4}-\d\d-\d\d"
 
 
@@ -39,6 +42,8 @@ def role_of(name: str, type_: pa.DataType, survey: Survey) -> tuple[Role, bool]:
     kind = kind_of(type_)
     if kind == "time":
         return "date" if pa.types.is_date(column.type) else "timestamp", False
+    if not len(column):
+        return "numeric", True
     if kind == "boolean" or pa.types.is_dictionary(type_):
         return "categorical", False
     if kind == "text" and not _spells_numbers(column):
@@ -51,19 +56,23 @@ def role_of(name: str, type_: pa.DataType, survey: Survey) -> tuple[Role, bool]:
     extent = survey.extents[name]
     if np.isin(numbers, (0, 1)).all() and 0 <= extent.low <= extent.high <= 1:
         return "categorical", False
-    low, high = _EPOCH_SECONDS
-    if named_like_time(name) and any(
-        np.mean((low * unit < numbers) & (numbers < high * unit)) > 0.5
-        for unit in (1, 1e3, 1e6, 1e9)
-    ):
+    if named_like_time(name) and _mostly_within(numbers, _EPOCHS):
         return "timestamp", True
+    if _DATE_NAME.search(_words(name)) and _mostly_within(numbers, _DATE_NUMBERS):
+        return "date", True
     if (numbers == np.floor(numbers)).all():
         exact = column if pa.types.is_integer(column.type) else pa.array(numbers)
         if _ID_NAME.search(_words(name)) and _distinct_share(exact) >= NEARLY_UNIQUE:
             return "identifier", True
         if pa.types.is_integer(type_) and _counts_rows(name, survey):
             return "counter", True
+        if _words(name).endswith("_id") or (kind == "text" and _distinct_share(exact) < 0.1):
+            return "categorical", False
     return "numeric", True
+
+
+def _mostly_within(numbers: Floats, spans: list[tuple[float, float]]) -> bool:
+    return any(np.mean((low < numbers) & (numbers < high)) > 0.5 for low, high in spans)
 
 
 def _counts_rows(name: str, survey: Survey) -> bool:

@@ -22,13 +22,15 @@ _YEARS_MS = (-2 * 10**12, 10**13)  # 1906 to 2286
 class Slots:
     slot_ms: int
     starts_ms: Ints
+    shift_ms: int  # added to every time: a bare date counts as its noon, whatever the zone
 
     def __len__(self) -> int:
         return len(self.starts_ms)
 
     def index(self, times_ms: Ints) -> Ints:
         """Each time's slot, or one past the last for a time in none."""
-        index = np.asarray(self.starts_ms.searchsorted(times_ms, "right") - 1)
+        times_ms = times_ms + self.shift_ms
+        index: Ints = self.starts_ms.searchsorted(times_ms, "right") - 1
         inside = (index >= 0) & (times_ms < self.starts_ms[index] + self.slot_ms)
         index[~inside] = len(self)
         return index
@@ -39,7 +41,7 @@ def period_of(times_ms: Ints) -> Ints:
     earliest, latest = _YEARS_MS
     times = np.sort(times_ms[(times_ms != NO_TIME) & (earliest < times_ms) & (times_ms < latest)])
     stretches = np.split(times, np.flatnonzero(np.diff(times) > STRAY_GAP_MS) + 1)
-    return max(reversed(stretches), key=lambda stretch: len(np.unique(stretch)))
+    return np.asarray(max(reversed(stretches), key=lambda stretch: len(np.unique(stretch))))
 
 
 def plan_slots(period_ms: Ints, rows: int, cells: int) -> Slots:
@@ -49,9 +51,10 @@ def plan_slots(period_ms: Ints, rows: int, cells: int) -> Slots:
     # A day that the clocks change in is an hour short.
     shortest_ms = np.diff(times).min(initial=DAY_MS) * 24 / 23
     grain_ms = max((ms for ms in _FINE_MS + _COARSE_MS if ms <= shortest_ms), default=0)
+    shift_ms = DAY_MS // 2 if grain_ms == DAY_MS else 0
 
     for slot_ms in _FINE_MS + _COARSE_MS:
-        starts = np.unique(times // slot_ms) * slot_ms
+        starts = np.unique((times + shift_ms) // slot_ms) * slot_ms
         newest = starts[-max(2, MOST_COUNTS // cells) :]
         if slot_ms < HOUR_MS:
             fits = len(starts) <= min(MOST_FINE_COUNTS / cells, rows / FINE_SLOT_ROWS)
@@ -59,4 +62,4 @@ def plan_slots(period_ms: Ints, rows: int, cells: int) -> Slots:
             fits = len(newest) == len(starts) or newest[-1] - newest[0] >= ENOUGH_MS
         if fits and slot_ms >= grain_ms:
             break
-    return Slots(slot_ms, newest)
+    return Slots(slot_ms, newest, shift_ms)

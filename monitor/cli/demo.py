@@ -68,6 +68,8 @@ def demo(
         from monitor.demo.show import show  # the producer has no use for River
 
         try:
+            if bootstrap:
+                typer.echo(f"Sending through topic {topic} on {bootstrap}", err=True)
             show(client, topic, address)
         except Unavailable as failure:
             raise InputError(f"{failure}. Without --bootstrap the demo needs no broker") from None

@@ -1,6 +1,7 @@
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -91,8 +92,10 @@ def test_large_integers_keep_their_precision(offset):
     assert shares[:10] == pytest.approx([0.1] * 10, abs=0.005)
 
 
-def test_a_column_with_no_values_is_skewed_once_it_has_some():
-    baseline = fit([None] * 500)
+@pytest.mark.parametrize("type_", ["null", "string", "double"])
+def test_a_column_with_no_values_is_skewed_once_it_has_some(type_):
+    baseline = fit(pa.nulls(500, pa.type_for_alias(type_)))
+    assert list(expected(baseline)) == ["any number", "missing", "invalid"]
     assert score(baseline, [None] * 200).psi == 0
     assert score(baseline, [3] * 200).skewed
 

@@ -42,7 +42,7 @@ def test_groups_take_values_as_they_are_written(fit_with):
     text = "x:\n  groups:\n    north: [NO, SE, FI]\n    codes: [0123, 7]\n"
     baseline = fit_with(text, ["NO", "SE", "0123", "7", "FR"] * 30)
     bins = bins_of(baseline, ["NO", "FI", "0123", 7, "FR", "DE"])
-    assert bins == ["north", "north", "codes", "codes", "other", "unseen"]
+    assert bins == ["north", "north", "codes", "codes", "ungrouped", "unseen"]
 
 
 def test_a_grouped_column_still_has_a_segment_for_each_value(fit_with):

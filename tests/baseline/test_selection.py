@@ -29,6 +29,8 @@ UNIQUE = RANDOM.permutation(10**6)[:ROWS]
         ("seen", STAMPS.astype(str), "a timestamp"),
         ("created_at", SECONDS * 1000, "a timestamp"),
         ("born", [date(1950 + i % 50, 1, 1) for i in range(ROWS)], "a date"),
+        ("timestamp", 25_569 + SECONDS / 86_400, "a date"),
+        ("order_date", 20240101 + UNIQUE % 28, "a date"),
         ("tags", [[1, 2]] * ROWS, "not numbers or categories"),
     ],
 )
@@ -50,6 +52,8 @@ def test_what_is_no_feature_is_left_out_with_the_reason(name, values, reason):
         ("revenue", SECONDS, "numeric"),
         ("amount", X.astype(str), "numeric"),
         ("shop_id", [f"s{n % 300}" for n in UNIQUE], "categorical"),
+        ("shopId", UNIQUE % 300, "categorical"),
+        ("trade", (5400 + UNIQUE % 30).astype(str), "categorical"),
         ("zip", [f"{n % 90 * 1000:05}" for n in UNIQUE], "categorical"),
         ("plan", pa.array(UNIQUE % 5).dictionary_encode(), "categorical"),
         ("doors", ["2", "3", "4", "5 or more"] * (ROWS // 4), "categorical"),

@@ -73,3 +73,10 @@ def test_a_long_history_drops_old_weeks_before_it_widens_slots(monkeypatch, most
 def test_times_without_a_zone_are_in_the_one_given():
     history = fit_times(spread(DAY_MS), timezone="Asia/Tokyo").history
     assert (history.starts_ms[0], history.timezone) == (START_MS - 9 * HOUR_MS, "Asia/Tokyo")
+
+
+@pytest.mark.parametrize("timezone", ["UTC", "Europe/Paris", "America/Los_Angeles"])
+def test_a_bare_date_keeps_its_day_in_any_zone(timezone):
+    baseline = fit_times(spread(200 * DAY_MS) // DAY_MS * DAY_MS, timezone=timezone)
+    assert baseline.history.starts_ms.tolist() == [START_MS + day * DAY_MS for day in range(200)]
+    assert baseline.history.counts.sum() == 20_000
