@@ -9,6 +9,7 @@ import msgspec
 from monitor.baseline.model import Baseline
 from monitor.config.model import Config, ModelConfig
 from monitor.errors import InputError
+from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
 from monitor.judging.judge import Judge
 
@@ -33,6 +34,7 @@ def load_models(config: Config, running: Sequence[Model] = ()) -> list[Model]:
             old = judges.get(model.name)
             same = old and old.baseline is baseline and old.config.rules == model.rules
             judge = old.judge if old and same else Judge(baseline, model.rules)
+            Decoder([(model.mapping, baseline.schema)], config.schema_registry)  # it checks both
         except InputError as error:
             raise InputError(f"model {model.name!r}: {error}") from error
         models.append(Model(model, baseline, judge, _fingerprint(model, baseline)))
