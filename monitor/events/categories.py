@@ -15,6 +15,7 @@ from monitor.events.mapping import Scalar
 from monitor.features.schema import UNSEEN, Categorical
 from monitor.features.values import category_of
 
+_WANTED = UNSEEN + 1
 _SPARE_SPELLINGS = 500
 _LONGEST_REMEMBERED = 200
 
@@ -75,16 +76,25 @@ def _plain(value: object) -> object:
     return value
 
 
-class OneOf:
-    """A filter's values, which match as categories do: `3`, `3.0` and `"3"` agree."""
+class _Wanted(Categorical, frozen=True):
+    """Text is matched as written, in `labels`: versions "1.1" and "1.10" are not one."""
 
-    _WANTED = UNSEEN + 1
+    def code_of(self, value: object) -> int:
+        if isinstance(value, str):
+            return _WANTED if value in self.labels else UNSEEN
+        return super().code_of(value)
+
+
+class OneOf:
+    """A filter's values. `3` and `"3"` agree, whichever side has the quotes."""
 
     def __init__(self, values: Scalar | Iterable[Scalar]) -> None:
-        listed = [values] if isinstance(values, Scalar) else values
-        codes = {category_of(value, boolean=False): self._WANTED for value in listed}
-        self._spellings = Spellings(Categorical("", (), codes, ()))
+        listed = [values] if isinstance(values, Scalar) else list(values)
+        codes = {category_of(value, boolean=False): _WANTED for value in listed}
+        others = [value for value in listed if not isinstance(value, str)]
+        texts = (*map(str, listed), *(category_of(value, boolean=False) for value in others))
+        self._spellings = Spellings(_Wanted("", texts, codes, ()))
 
     def matches(self, column: Column) -> Bools:
-        matched: Bools = np.frombuffer(self._spellings.codes(column), np.uint8) == self._WANTED
+        matched: Bools = np.frombuffer(self._spellings.codes(column), np.uint8) == _WANTED
         return matched

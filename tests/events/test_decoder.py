@@ -197,6 +197,16 @@ def test_models_share_a_topic_by_field_and_by_header():
     assert rows_of(every, models[2][1])[-1] == ["7"]
 
 
+@pytest.mark.parametrize(
+    ("wanted", "let_in"),
+    [("1.10", ["1.10", 1.1]), (1.1, ["1.1", 1.1]), (2.0, ["2", "2.0", 2]), (True, [True, "true"])],
+)
+def test_filters_match_text_as_written(wanted, let_in):
+    values = ["1.1", "1.10", 1.1, "2", "2.0", 2, 1, True, "true", None]
+    decoded = decode(SCHEMA, [{"v": value} for value in values], where={"v": wanted})
+    assert repr([values[i] for i in decoded.messages]) == repr(let_in)
+
+
 @pytest.mark.parametrize("by", ["where", "headers"])
 def test_many_models_with_features_of_their_own(by):
     models = [
