@@ -1,5 +1,6 @@
 """The `skewd` command. Each subcommand imports its work when it runs, to keep `--help` quick."""
 
+import io
 import sys
 
 import typer
@@ -29,6 +30,8 @@ app.command()(compare)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' names must print in any locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="skewd")
     except InputError as error:
