@@ -2,8 +2,6 @@
 
 import json
 import re
-import shlex
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,31 +9,22 @@ import pyarrow.parquet
 import pytest
 
 from monitor import Baseline
-from monitor.cli.main import main
+from tests.support.command import skewd
 from tests.support.flights import flights
 
 MANUAL = Path(__file__).parents[2] / "docs" / "baselines.md"
 
 
-@pytest.fixture
-def skewd(tmp_path, monkeypatch, capsys):
-    """Runs a command in a folder that holds train.parquet. Gives its exit code and its output."""
+@pytest.fixture(autouse=True)
+def folder_with_training_data(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     train = flights("2013-01-01", "2013-01-22")
     label = np.arange(len(train)) % 2
     train = train.append_column("label", [label]).append_column("weight", [1 + label])
     pyarrow.parquet.write_table(train, "train.parquet")
 
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["skewd", *shlex.split(line)])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        return exit_.value.code, "".join(capsys.readouterr())
 
-    return run
-
-
-def test_the_manual_runs(skewd):
+def test_the_manual_runs():
     blocks = re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(), re.S)
     pyarrow.parquet.write_table(pyarrow.parquet.read_table("train.parquet")[:900], "events.parquet")
     assert {kind for kind, _ in blocks} == {"sh", "python", "yaml"}
@@ -46,12 +35,14 @@ def test_the_manual_runs(skewd):
             exec(text)
         else:
             for line in text.splitlines():
-                code, output = skewd(line.removeprefix("skewd"))
-                assert code == 0, output
+                done = skewd(line.removeprefix("skewd"))
+                assert done.code == 0, done.err
 
 
-def test_it_says_what_it_made_and_what_it_left_out(skewd):
-    code, output = skewd("baseline train.parquet -o new/m.skewd --exclude label --exclude weight")
+def test_it_says_what_it_made_and_what_it_left_out():
+    code, output, _ = skewd(
+        "baseline train.parquet -o new/m.skewd --exclude label --exclude weight"
+    )
     assert code == 0
     assert Baseline.load("new/m.skewd").checksum in output
     assert "5 numeric, 3 categorical" in output
@@ -61,10 +52,10 @@ def test_it_says_what_it_made_and_what_it_left_out(skewd):
 
 @pytest.mark.parametrize("train", ["train.parquet", "'*.parquet'", "."])
 @pytest.mark.parametrize("output", ["./train.parquet", "link.skewd"])
-def test_it_never_writes_over_its_input(skewd, train, output):
+def test_it_never_writes_over_its_input(train, output):
     Path("link.skewd").symlink_to("train.parquet")
     before = Path("train.parquet").read_bytes()
-    code, message = skewd(f"baseline {train} -o {output}")
+    code, _, message = skewd(f"baseline {train} -o {output}")
     assert (code, Path("train.parquet").read_bytes()) == (2, before)
     assert "overwrite the input" in message
 
@@ -80,15 +71,15 @@ def test_it_never_writes_over_its_input(skewd, train, output):
         ("inspect absent.skewd", "No such file"),
     ],
 )
-def test_bad_input_exits_2_with_the_cause(skewd, line, message):
-    code, output = skewd(line)
+def test_bad_input_exits_2_with_the_cause(line, message):
+    code, _, output = skewd(line)
     assert code == 2
     assert message in output
 
 
-def test_inspect_shows_bins_and_learned_thresholds(skewd):
+def test_inspect_shows_bins_and_learned_thresholds():
     skewd("baseline train.parquet -o m.skewd --prediction arr_delay --segment-by origin")
-    held = json.loads(skewd("inspect m.skewd --window 24h,30d --format json")[1])
+    held = json.loads(skewd("inspect m.skewd --window 24h,30d --format json").out)
     assert held["prediction"] == "arr_delay"
     assert set(held["segments"]["shares"]) == {"EWR", "JFK", "LGA"}
     distance, miles = held["features"]["distance"], flights("2013-01-01", "2013-01-22")["distance"]
@@ -98,22 +89,22 @@ def test_inspect_shows_bins_and_learned_thresholds(skewd):
     assert (day["calibrated"], month["calibrated"]) == (True, False)
     assert day["thresholds"]["dep_delay"] > month["thresholds"]["dep_delay"] == 0.2
 
-    table = skewd("inspect m.skewd")[1]
+    table = skewd("inspect m.skewd").out
     assert all(label in table for label in distance["bins"])
     assert re.search(rf"dep_delay +numeric .* {day['thresholds']['dep_delay']:.2f}\n", table)
 
 
-def test_a_baseline_with_no_time_says_what_it_lacks(skewd):
-    made = skewd("baseline train.parquet -o m.skewd --time-column none")[1]
-    for output in made, skewd("inspect m.skewd")[1]:
+def test_a_baseline_with_no_time_says_what_it_lacks():
+    made = skewd("baseline train.parquet -o m.skewd --time-column none").out
+    for output in made, skewd("inspect m.skewd").out:
         assert "not calibrated" in output
         assert "--time-column" in output
 
 
-def test_names_and_values_stay_text(skewd):
+def test_names_and_values_stay_text():
     Path("odd.csv").write_text("[/bold]x,y\n" + "[red]a,1\n\x1b[2Jb,2\n" * 50)
     skewd("baseline odd.csv -o m.skewd")
-    code, output = skewd("inspect m.skewd")
+    code, output, _ = skewd("inspect m.skewd")
     assert code == 0
     assert "[/bold]x" in output
     assert "[red]a" in output
