@@ -1,0 +1,1 @@
+"""False alarms and caught faults, beside Evidently, NannyML and LightGBM."""

@@ -1,0 +1,123 @@
+"""False alarms and caught faults, as shares of windows."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.accuracy import faults
+from benchmarks.accuracy.data import TIME, Split, flights, independent
+from benchmarks.accuracy.monitors import CLASSIFIER, Flags, peer_flags, replay, skewd_flags
+from benchmarks.accuracy.row import Row
+from monitor.adversary.evidence import HORIZON_ROWS
+from monitor.demo.flights import CATEGORICAL, NUMERIC
+
+MAIN_SPLITS = {1: "Jan-Mar, then Apr-May", 7: "Jul-Sep, then Oct-Nov"}
+WINDOWS = ("6h", "24h")
+_INDEPENDENT_WINDOWS = {100: 1000, 1000: 300, 10_000: 50, 100_000: 10}
+_PEERS_WINDOWS = (1000, 10_000)
+_FEATURES = (*NUMERIC, *CATEGORICAL)
+_FAULTS = {
+    "miles become kilometres": (faults.scaled(1.609), ["distance"]),
+    "minutes become hours": (faults.scaled(1 / 60), ["dep_delay", "arr_delay", "air_time"]),
+    "30% nulls": (faults.nulled(0.3), _FEATURES),
+    "a renamed category": (faults.renamed, CATEGORICAL),
+}
+_DEPENDENT = ("dep_delay", "arr_delay", "air_time", "distance", *CATEGORICAL)
+_CAUGHT = 0.95
+
+
+def no_drift(peers: Sequence[str]) -> Iterator[Row]:
+    split = Split(independent(100_000, seed=0), independent(1_000_000, seed=1))
+    for size, count in _INDEPENDENT_WINDOWS.items():
+        live, own_peers = split.live[: size * count], peers if size in _PEERS_WINDOWS else ()
+        shares = _any_flag(split, live, str(size), own_peers)
+        case = f"no drift, {count:,} windows of {size:,}: any flag"
+        yield Row.of_shares(case, "at most 1%", shares, shares["skewd"] <= 0.01)
+
+    results = replay(Split(split.training[:5000], split.live), split.live, "1000")
+    reports = [adversary for _, adversary in results if adversary]
+    mean, flags = np.mean([r.auc for r in reports]), sum(r.skewed for r in reports)
+    yield Row(
+        "no drift, a million events, 5,000 training rows: mean AUC, flags",
+        "0.48 to 0.52, 0",
+        {"skewd": f"{mean:.3f}, {flags}"},
+        abs(mean - 0.5) <= 0.02 and not flags,
+    )
+
+
+def ordinary_flights(peers: Sequence[str]) -> Iterator[Row]:
+    others = []
+    for month in range(1, 9):
+        split = flights(month)
+        for window in WINDOWS:
+            shares = _any_flag(split, split.live, window, peers)
+            if month not in MAIN_SPLITS:
+                others.append(shares)
+                continue
+            met = shares["skewd"] <= 0.05 and shares["skewd"] < shares.get("nannyml", 1) / 2
+            case = f"flights {MAIN_SPLITS[month]}, {window}: any flag"
+            yield Row.of_shares(case, "at most 5%, and half of NannyML's", shares, met)
+    mean = pd.DataFrame(others).mean().to_dict()
+    case = "flights, mean of the six other splits: any flag"
+    yield Row.of_shares(case, "at most 5%", mean, mean["skewd"] <= 0.05)
+
+
+def broken_flights(peers: Sequence[str]) -> Iterator[Row]:
+    splits = [flights(month) for month in MAIN_SPLITS]
+    for name, (fault, columns) in _FAULTS.items():
+        mean = _caught(splits, fault, columns, peers).mean().to_dict()
+        yield Row.of_shares(f"{name}: flags it", "at least 95%", mean, mean["skewd"] >= _CAUGHT)
+
+    mean = _caught(splits, faults.shuffled(1), _DEPENDENT, peers, by=CLASSIFIER).mean().to_dict()
+    case = "a dependent column shuffled: flags it (skewd: the classifier)"
+    yield Row.of_shares(case, "at least 95%", mean, mean["skewd"] >= _CAUGHT)
+
+    columns = (_caught(splits, faults.defaulted(0.3), _FEATURES, peers) >= _CAUGHT).mean().to_dict()
+    case = "a default in 30% of rows: columns flagged in 95% of windows"
+    yield Row.of_shares(case, "at least 80%", columns, columns["skewd"] >= 0.8)
+
+
+def recovery() -> Iterator[Row]:
+    split = Split(independent(20_000, seed=0), independent(20_000, seed=1))
+    broken = faults.broken(split.live[:10_000], "x0", faults.scaled(3))
+    flags = skewd_flags(split, pd.concat([broken, split.live[10_000:]]), "500")
+    assert flags[19] == {"x0", CLASSIFIER}, "the fault was never flagged"
+    windows, of_classifier = (sum(name in f for f in flags[20:]) for name in ("x0", CLASSIFIER))
+    horizons = (of_classifier + 1) * 500 / HORIZON_ROWS
+    yield Row(
+        "a fault ends: clean windows still flagged, horizons until the AUC clears",
+        "0, at most 2",
+        {"skewd": f"{windows}, {horizons:.1f}"},
+        not windows and horizons <= 2,
+    )
+
+
+def _any_flag(split: Split, live: pd.DataFrame, window: str, peers: Sequence[str]) -> dict:
+    flags = {peer: peer_flags(peer, split, [live], window)[0] for peer in peers}
+    flags["skewd"] = skewd_flags(split, live, window)
+    return {name: np.mean([bool(flagged) for flagged in own]) for name, own in flags.items()}
+
+
+def _caught(
+    splits: list[Split],
+    fault: faults.Fault,
+    columns: Sequence[str],
+    peers: Sequence[str],
+    by: str | None = None,
+) -> pd.DataFrame:
+    """Cases by monitors: the share of windows that flag the broken column."""
+    cases = []
+    for split, window in product(splits, WINDOWS):
+        lives = {column: faults.broken(split.live, column, fault) for column in columns}
+        alone = [live[[TIME, column]] for column, live in lives.items()]
+        of_peers = {peer: peer_flags(peer, split, alone, window) for peer in peers}
+        for i, (column, live) in enumerate(lives.items()):
+            shares = {peer: _share(flags[i], column) for peer, flags in of_peers.items()}
+            cases.append(shares | {"skewd": _share(skewd_flags(split, live, window), by or column)})
+    return pd.DataFrame(cases)
+
+
+def _share(flags: Flags, name: str) -> float:
+    return float(np.mean([name in flagged for flagged in flags]))
