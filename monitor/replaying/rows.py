@@ -72,14 +72,21 @@ def message_rows(source: str, encoding: str, schema: Schema, mapping: EventMappi
 
     def rows() -> Iterator[tuple[Batch, Ints | None]]:
         rejected: Counter[str] = Counter()
+        found = False
         for lines in _lines(source, encoding):
             zeros = np.zeros(len(lines), np.int64)
             [own] = decoder.decode(Messages("", zeros, zeros, zeros, lines, [None] * len(lines)))
             rejected.update({reason: len(places) for reason, places in own.rejected.items()})
             if len(own.batch):
+                found = True
                 yield own.batch, own.times_ms
         for reason, events in rejected.items():
             say_once(events, reason)
+        if not found:
+            raise InputError(
+                f"{source} has no event that fits the model's `events` mapping: "
+                "give a file with one whole JSON message on each line"
+            )
 
     return rows
 
@@ -93,4 +100,4 @@ def _lines(source: str, encoding: str) -> Iterator[list[bytes]]:
 
 
 def _say_left_out(events: int, reason: str) -> None:
-    log.warning("%s left out, as the daemon would reject them: %s", f"{events:,} events", reason)
+    log.warning("events left out as %s, as the daemon would: %s", reason, f"{events:,}")
