@@ -12,7 +12,7 @@ _GLUE = ("confluent-kafka", "msgspec")  # to read events as fast as skewd can
 _REQUIREMENTS = {
     "evidently": ("evidently==0.7.*", "pandas<3", "pyarrow"),
     "nannyml": ("nannyml==0.13.*", "statsmodels", "numpy<2", "pyarrow<18"),
-    "scouter": ("scouter-ml==0.25.*", "polars", "pyarrow"),
+    "scouter": ("scouter-ml==0.25.*", "numpy", "polars", "pyarrow"),
 }
 NO_TELEMETRY = os.environ | {"DO_NOT_TRACK": "1", "NML_DISABLE_USAGE_LOGGING": "1"}
 

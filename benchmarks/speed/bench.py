@@ -36,7 +36,7 @@ class Bench:
 
     @contextmanager
     def topics(self, count: int, partitions: int) -> Iterator[list[str]]:
-        admin = AdminClient({"bootstrap.servers": self.bootstrap})
+        admin = AdminClient({"bootstrap.servers": self.bootstrap, "log_level": 0})
         names = [f"bench-{secrets.token_hex(4)}" for _ in range(count)]
         for made in admin.create_topics([NewTopic(name, partitions) for name in names]).values():
             made.result(60)

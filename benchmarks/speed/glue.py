@@ -67,7 +67,6 @@ def evidently(training: str, shape: Shape) -> Handle:
 
 def _calculating(calculator, shape: Shape) -> Handle:
     def handle(values: list[bytes]) -> None:
-        calculator.result = None  # or each window is added to the last
         assert len(calculator.calculate(_frame(values, shape)).to_df())
 
     return handle

@@ -123,7 +123,7 @@ STANDARD = Workload("standard events", 1_000_000, Shape())
 DIRTY = Workload("1% malformed and 10% with NaN", 1_000_000, Shape(), dirty=True)
 SHAPES = [
     Workload("10 features", 800_000, Shape(features=10)),
-    Workload("1,000 features", 40_000, Shape(features=1000)),
+    Workload("1,000 features", 50_000, Shape(features=1000)),
     Workload("nested", 400_000, Shape(nested=True)),
     Workload("5 features of 200 fields", 250_000, Shape(features=5, unused=195)),
     Workload("20 rows a message", 30_000, Shape(rows=20)),

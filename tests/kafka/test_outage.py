@@ -1,5 +1,6 @@
 """Both libraries through one broker's absence, start and restart."""
 
+import threading
 from contextlib import suppress
 
 import pytest
@@ -70,3 +71,23 @@ def test_carries_on_where_it_was_after_the_broker_is_back(local_kafka, tmp_path,
             writer.send(party.name, numbered(100, start=100))
             party.check(200)
             party.member.close()
+
+
+def test_a_failed_send_leaves_no_thread_to_write_later(local_kafka, tmp_path, closed_later):
+    def broken_off():
+        broker.kill()  # once `send` has found the topic
+        yield from numbered(1)
+
+    def senders():
+        return [thread for thread in threading.enumerate() if "network-thread" in thread.name]
+
+    with Broker(tmp_path) as broker:
+        options = {"request.timeout.ms": 2000}
+        client = connect(KafkaSettings((broker.bootstrap,), "kafka-python", options=options))
+        closed_later(client)
+        in_the_end(lambda: client.create_topic("events", 1, {}) or True)
+        in_the_end(lambda: client.send("events", numbered(1)) or True)
+        assert senders()
+        with pytest.raises(Unavailable):
+            client.send("events", broken_off())
+        eventually(lambda: not senders())

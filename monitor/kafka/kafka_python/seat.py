@@ -1,11 +1,13 @@
 """A place in a consumer group."""
 
+import time
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from kafka import KafkaConsumer
 from kafka.consumer.subscription_state import ConsumerRebalanceListener
 from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from kafka.structs import MemberState
 
 from monitor.kafka import driver
 from monitor.kafka.client import Partition
@@ -41,7 +43,15 @@ class Seat(ConsumerRebalanceListener):  # type: ignore[misc]
         self.assigned = frozenset()
 
     def hold(self, timeout_s: float) -> None:
-        self._consumer.poll(timeout_s * 1000)
+        # A long poll is needed to see a join through, but spins while a heartbeat is overdue.
+        if self._settled():
+            time.sleep(timeout_s)
+            self._consumer.poll(0)
+        if not self._settled():
+            self._consumer.poll(timeout_s * 1000)
+
+    def _settled(self) -> bool:
+        return self._consumer.group_metadata().state is MemberState.STABLE
 
     def commit(self, offsets: Mapping[Partition, int]) -> None:
         self._consumer.commit(committable(offsets), timeout_ms=1000)

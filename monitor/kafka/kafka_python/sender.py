@@ -33,4 +33,6 @@ class Sender:
             future.get(self._timeout_s)
 
     def close(self) -> None:
-        self._producer.close(timeout=0)
+        # `close` alone gives up while messages are waiting, and leaves a thread to send them later.
+        self._producer._sender.force_close()
+        self._producer.close(timeout=1)
