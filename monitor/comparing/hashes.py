@@ -77,8 +77,9 @@ def _of_times(column: pa.Array) -> Keys:
 
 
 def _of_bytes(column: pa.Array) -> Keys:
-    encoded = column.cast(pa.large_binary()).fill_null(b"").dictionary_encode()
-    return _digests(encoded.dictionary.to_pylist()).take(np.asarray(encoded.indices))
+    encoded = column.dictionary_encode(null_encoding="encode")
+    values = encoded.dictionary.cast(pa.large_binary()).fill_null(b"")
+    return _digests(values.to_pylist()).take(np.asarray(encoded.indices))
 
 
 def _of_lists(column: pa.Array) -> Keys:

@@ -4,11 +4,12 @@ import math
 import re
 from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.comparing.report import Bound, Profile
-from monitor.tables.columns import kind_of, plain
+from monitor.tables.columns import kind_of, numbers_of, plain
 
 _LONGEST_BOUND = 80  # characters
 
@@ -21,9 +22,12 @@ class Profiler:
 
     def add(self, column: pa.Array) -> None:
         column = plain(column)
-        if pa.types.is_float16(column.type):
-            column = column.cast(pa.float32())
-        self._nulls += column.is_null(nan_is_null=True).true_count
+        if pa.types.is_floating(column.type):  # NumPy does this several times as fast
+            numbers = numbers_of(column)
+            self._nulls += int(np.count_nonzero(np.isnan(numbers)))
+            self._bounds += map(pa.scalar, (np.fmin.reduce(numbers), np.fmax.reduce(numbers)))
+            return
+        self._nulls += column.null_count
         if kind_of(column.type) != "other":
             self._bounds += pc.min_max(column).values()
 

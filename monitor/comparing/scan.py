@@ -13,7 +13,7 @@ from monitor.comparing.profiles import Profiler
 from monitor.comparing.report import Profile, Rows
 from monitor.tables.table import Table
 
-SAMPLE_VALUES = 2_500_000
+SAMPLE_VALUES = 2_000_000
 SAMPLE_ROWS = (5_000, 50_000)
 
 

@@ -49,7 +49,9 @@ def numbers_of(column: pa.Array) -> Floats:
         return np.where(column.is_null().to_numpy(zero_copy_only=False), np.nan, np.inf)
     if pa.types.is_decimal(column.type):
         column = column.cast(pa.string())  # Arrow's direct cast can be off by the last digit
-    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    if column.type != pa.float64():
+        column = column.cast(pa.float64(), safe=False)
+    return np.asarray(column.to_numpy(zero_copy_only=False))
 
 
 def _parsed(text: pa.Array) -> Floats:
@@ -76,11 +78,11 @@ def distinct_of(column: pa.Array) -> tuple[list[Any], Ints]:
     values = encoded.dictionary
     if values.type == pa.float32():
         values = values.cast(pa.string()).cast(pa.float64())  # 0.1, not 0.10000000149
-    index = encoded.indices.fill_null(len(values)).to_numpy().astype(np.int64)
-    return [*values.to_pylist(), None], index
+    index = encoded.indices.fill_null(len(values)) if column.null_count else encoded.indices
+    return [*values.to_pylist(), None], index.to_numpy().astype(np.int64)
 
 
 def codes_of(column: pa.Array, feature: Categorical) -> Codes:
     """`Categorical.code_of` for a whole column."""
     values, index = distinct_of(column)
-    return np.array([feature.code_of(value) for value in values], np.uint8)[index]
+    return np.array([feature.code_of(value) for value in values], np.uint8).take(index)

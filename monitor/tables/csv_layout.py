@@ -37,6 +37,8 @@ def find_layout(path: Path, head: list[str], options: ReadOptions) -> Layout | N
     """From the file's first lines. None if there is nothing in them."""
     skipped = max((options.header_line or 0) - 1, 0)
     lines = head[skipped:]
+    if head and not lines:
+        raise InputError(f"--header-line must be one of the first {len(head):,} lines of {path}")
     dialects = _sniffed(lines, options.delimiter)
     try:
         splits = {dialect: _split(lines, dialect, skipped) for dialect in dialects}

@@ -23,8 +23,9 @@ def as_dates(name: str, values: Shapes, context: Context) -> Meaning | None:
 
     if given := context.options.date_format:
         formats = {with_time_of(shape, given) for shape in values}
-        if len(parse_dates(examples, formats).drop_null()):
-            return _meaning(formats, fits(formats), values)
+        worth_a_pass = len(parse_dates(examples, formats).drop_null())
+        if worth_a_pass and (meaning := _meaning(formats, fits(formats), values)):
+            return meaning
     dated = values.where(format_of)
     if 2 * dated.count <= values.count:
         return None

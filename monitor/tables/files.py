@@ -1,6 +1,7 @@
 """Finding the files that a path stands for, and opening them whatever their compression."""
 
 import bz2
+import codecs
 import glob
 import gzip
 import io
@@ -121,7 +122,7 @@ def format_of(path: Path) -> Format:
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
     """With no byte-order mark, and with every kind of line end as a newline."""
-    codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     with reading(path):
         unpack = _UNPACKERS.get(path.suffix.lower())
         try:

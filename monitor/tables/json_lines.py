@@ -22,10 +22,12 @@ from monitor.tables.sql import connect
 from monitor.tables.table import batch_rows
 
 MOST_KEYS = 10_000  # an object with more is a map of data, and no set of columns
+DEEPEST = 32  # what lies deeper stays JSON text
 
 _READ = "FROM read_json($path, format = $layout, records = true, hive_partitioning = false, {})"
 _FIND_TYPES = _READ.format(
-    f"sample_size = -1, field_appearance_threshold = 0, map_inference_threshold = {MOST_KEYS}"
+    "sample_size = -1, field_appearance_threshold = 0, "
+    f"map_inference_threshold = {MOST_KEYS}, maximum_depth = {DEEPEST}"
 )
 _READ_AS = _READ.format("columns = $columns")
 _KEPT_TYPES = ("bigint", "ubigint", "double", "boolean", "list", "map")

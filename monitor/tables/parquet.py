@@ -23,7 +23,9 @@ def parquet_part(path: Path, options: ReadOptions) -> Part:
     def read(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
         columns = list(dict.fromkeys(roots[name] for name in names))
         with reading(path), _open(path) as file:
-            for batch in file.iter_batches(batch_rows(len(names)), columns=columns):
+            for batch in file.iter_batches(
+                batch_rows(len(names)), columns=columns, use_threads=False
+            ):
                 yield from flattened(pa.table(batch)).to_batches() if columns else [batch]
 
     return Part(str(path), schema, read, rows)

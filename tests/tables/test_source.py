@@ -144,6 +144,12 @@ def test_a_json_array_and_indented_objects_are_read(tmp_path, text):
     assert read_text(tmp_path, text, "data.json") == {"x": [1, 2]}
 
 
+def test_deep_json_is_read_and_bottomless_json_refused(tmp_path):
+    assert len(read_text(tmp_path, '{"a":' * 100 + "1" + "}" * 100, "data.jsonl")) == 1
+    with pytest.raises(InputError, match="depth"):
+        read_text(tmp_path, '{"a":' * 200 + "1" + "}" * 200, "data.jsonl")
+
+
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table, dict])
 def test_frames_are_read(make):
     assert read(make(VALUES)).to_pydict() == VALUES
