@@ -50,8 +50,8 @@ def join(parts: Sequence[Decoded], faults: Faults) -> Decoded:
         return Decoded(parts[0].batch, parts[0].messages, parts[0].times_ms, dict(rejected))
     messages = np.concatenate([part.messages for part in parts])
     batch = Batch(
-        np.concatenate([part.batch.numbers.T for part in parts], axis=1).T,
-        np.concatenate([part.batch.categories.T for part in parts], axis=1).T,
+        np.concatenate([part.batch.numbers for part in parts]),
+        np.concatenate([part.batch.categories for part in parts]),
     )
     times = [part.times_ms for part in parts if part.times_ms is not None]
     order = np.argsort(messages, kind="stable") if (np.diff(messages) < 0).any() else slice(None)

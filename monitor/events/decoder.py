@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from monitor.events.layout import Layout
 from monitor.events.mapping import EventMapping
 from monitor.events.parsing import Parser
 from monitor.events.registry_settings import RegistrySettings
+from monitor.events.shortcut import Shortcut, has_shortcut
 from monitor.features.schema import Schema
 from monitor.kafka.client import Messages
 
@@ -44,9 +46,13 @@ class Decoder:
             (Parser(Layout.of(flatten(needs[i] for i in group)), registry, shares), group)
             for group in groups
         ]
+        plain = len(models) == 1 and not registry and has_shortcut(*models[0])
+        self._shortcut = Shortcut(*models[0]) if plain else None
 
     def decode(self, messages: Messages) -> list[Decoded]:
         """Raises `Unavailable` while the registry is; the same messages can be given again."""
+        if self._shortcut and (taken := self._shortcut.decode(messages.values)):
+            return [self._with_the_rest(messages, *taken)]
         header = header_columns(messages)
         let_in = [extractor.by_headers(header) for extractor in self._extractors]
         if self._skimmer:
@@ -56,6 +62,12 @@ class Decoder:
             models = [(self._extractors[i], let_in[i]) for i in group]
             decoded |= dict(zip(group, _decode(parser, messages, models), strict=True))
         return [decoded[i] for i in range(len(let_in))]
+
+    def _with_the_rest(self, messages: Messages, taken: Decoded, left: Bools) -> Decoded:
+        if not left.any():
+            return taken
+        [rest] = _decode(self._parsers[0][0], messages, [(self._extractors[0], left)])
+        return replace(join([taken, rest], []), rejected=rest.rejected)
 
     def _skim(
         self, skimmer: Parser, messages: Messages, let_in: list[Bools | None]

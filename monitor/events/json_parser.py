@@ -32,7 +32,7 @@ class JsonParser:
 
     def parse(self, bodies: Sequence[bytes]) -> tuple[list[Any], Faults]:
         """The documents of the messages that have no fault."""
-        faults = _past_limits(bodies)
+        faults = past_limits(bodies, max(map(len, bodies)))
         refused = {place for place, _ in faults}
         if refused:
             bodies = [b"null" if i in refused else body for i, body in enumerate(bodies)]
@@ -88,8 +88,8 @@ def _strict_token(match: re.Match[str]) -> str:
     return token
 
 
-def _past_limits(bodies: Sequence[bytes]) -> Faults:
-    if max(map(len, bodies)) <= 2 * MAX_DEPTH:  # too short to open and close more
+def past_limits(bodies: Sequence[bytes], longest: int) -> Faults:
+    if longest <= 2 * MAX_DEPTH:  # too short to open and close more
         return []
     return [
         (i, reason)

@@ -16,7 +16,7 @@ from monitor.events.paths import Path
 
 Use = Literal["number", "scalar", "whole"]  # a number's integers are parsed as floats
 
-_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')  # in a key that no Struct can have
+NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')  # in a key that no Struct can have
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Layout:
         return True
 
     def parsed_type(self) -> Any:
-        if "whole" in self.uses or any(map(_NEEDS_ESCAPE.search, self.members)):
+        if "whole" in self.uses or any(map(NEEDS_ESCAPE.search, self.members)):
             return Any
         scalar: Any = float | str | bool | None
         if "scalar" in self.uses:
