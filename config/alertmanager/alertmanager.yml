@@ -3,12 +3,13 @@ route:
   # Twenty drifting features of one model are one notification.
   group_by: [job, namespace, model]
   group_wait: 30s
-  group_interval: 5m
+  group_interval: 2m
   repeat_interval: 12h
   routes:
     # A model's routing labels can be matched here too, as in team="payments".
     - matchers: ['severity="critical"']
       receiver: pager
+      group_interval: 1m
       repeat_interval: 4h
 
 inhibit_rules:
