@@ -16,22 +16,26 @@ from monitor.demo.flights import CATEGORICAL, NUMERIC
 MAIN_SPLITS = {1: "Jan-Mar, then Apr-May", 7: "Jul-Sep, then Oct-Nov"}
 WINDOWS = ("6h", "24h")
 _INDEPENDENT_WINDOWS = {100: 1000, 1000: 300, 10_000: 50, 100_000: 10}
-_PEERS_WINDOWS = (1000, 10_000)
+_PEERS_SIZE = 1000
 _FEATURES = (*NUMERIC, *CATEGORICAL)
+_SHUFFLE, _DEFAULT = "a column shuffled", "a default value in 30% of rows"
 _FAULTS = {
     "miles become kilometres": (faults.scaled(1.609), ["distance"]),
     "minutes become hours": (faults.scaled(1 / 60), ["dep_delay", "arr_delay", "air_time"]),
     "30% nulls": (faults.nulled(0.3), _FEATURES),
     "a renamed category": (faults.renamed, CATEGORICAL),
+    _SHUFFLE: (faults.shuffled(1), _FEATURES),
+    _DEFAULT: (faults.defaulted(0.3), _FEATURES),
 }
-_DEPENDENT = ("dep_delay", "arr_delay", "air_time", "distance", *CATEGORICAL)
+_FAULT_WINDOWS = 5  # that the peers, which are slow, see of each broken column
+_ORDINARY_WINDOWS = {"evidently": 20, "nannyml": 200}
 _CAUGHT = 0.95
 
 
 def no_drift(peers: Sequence[str]) -> Iterator[Row]:
     split = Split(independent(100_000, seed=0), independent(1_000_000, seed=1))
     for size, count in _INDEPENDENT_WINDOWS.items():
-        live, own_peers = split.live[: size * count], peers if size in _PEERS_WINDOWS else ()
+        live, own_peers = split.live[: size * count], peers if size == _PEERS_SIZE else ()
         shares = _any_flag(split, live, str(size), own_peers)
         case = f"no drift, {count:,} windows of {size:,}: any flag"
         yield Row.of_shares(case, "at most 1%", shares, shares["skewd"] <= 0.01)
@@ -52,7 +56,7 @@ def ordinary_flights(peers: Sequence[str]) -> Iterator[Row]:
     for month in range(1, 9):
         split = flights(month)
         for window in WINDOWS:
-            shares = _any_flag(split, split.live, window, peers)
+            shares = _any_flag(split, split.live, window, peers if month in MAIN_SPLITS else ())
             if month not in MAIN_SPLITS:
                 others.append(shares)
                 continue
@@ -65,18 +69,17 @@ def ordinary_flights(peers: Sequence[str]) -> Iterator[Row]:
 
 
 def broken_flights(peers: Sequence[str]) -> Iterator[Row]:
-    splits = [flights(month) for month in MAIN_SPLITS]
-    for name, (fault, columns) in _FAULTS.items():
-        mean = _caught(splits, fault, columns, peers).mean().to_dict()
-        yield Row.of_shares(f"{name}: flags it", "at least 95%", mean, mean["skewd"] >= _CAUGHT)
-
-    mean = _caught(splits, faults.shuffled(1), _DEPENDENT, peers, by=CLASSIFIER).mean().to_dict()
-    case = "a dependent column shuffled: flags it (skewd: the classifier)"
-    yield Row.of_shares(case, "at least 95%", mean, mean["skewd"] >= _CAUGHT)
-
-    columns = (_caught(splits, faults.defaulted(0.3), _FEATURES, peers) >= _CAUGHT).mean().to_dict()
-    case = "a default in 30% of rows: columns flagged in 95% of windows"
-    yield Row.of_shares(case, "at least 80%", columns, columns["skewd"] >= 0.8)
+    streams = product(map(flights, MAIN_SPLITS), WINDOWS)
+    cases = pd.concat([_caught(split, window, peers) for split, window in streams])
+    for name in _FAULTS:
+        if name == _DEFAULT:
+            shares = (cases.loc[name] >= _CAUGHT).mean().to_dict()
+            case = f"{name}: columns flagged in 95% of windows"
+            yield Row.of_shares(case, "at least 80%", shares, shares["skewd"] >= 0.8)
+        else:
+            shares = cases.loc[name].mean().to_dict()
+            case = f"{name}: flagged" + " (in skewd, by the classifier)" * (name == _SHUFFLE)
+            yield Row.of_shares(case, "at least 95%", shares, shares["skewd"] >= _CAUGHT)
 
 
 def recovery() -> Iterator[Row]:
@@ -95,28 +98,25 @@ def recovery() -> Iterator[Row]:
 
 
 def _any_flag(split: Split, live: pd.DataFrame, window: str, peers: Sequence[str]) -> dict:
-    flags = {peer: peer_flags(peer, split, [live], window)[0] for peer in peers}
+    flags = {
+        peer: peer_flags(peer, split, [live], window, _ORDINARY_WINDOWS[peer])[0] for peer in peers
+    }
     flags["skewd"] = skewd_flags(split, live, window)
     return {name: np.mean([bool(flagged) for flagged in own]) for name, own in flags.items()}
 
 
-def _caught(
-    splits: list[Split],
-    fault: faults.Fault,
-    columns: Sequence[str],
-    peers: Sequence[str],
-    by: str | None = None,
-) -> pd.DataFrame:
-    """Cases by monitors: the share of windows that flag the broken column."""
-    cases = []
-    for split, window in product(splits, WINDOWS):
-        lives = {column: faults.broken(split.live, column, fault) for column in columns}
-        alone = [live[[TIME, column]] for column, live in lives.items()]
-        of_peers = {peer: peer_flags(peer, split, alone, window) for peer in peers}
-        for i, (column, live) in enumerate(lives.items()):
-            shares = {peer: _share(flags[i], column) for peer, flags in of_peers.items()}
-            cases.append(shares | {"skewd": _share(skewd_flags(split, live, window), by or column)})
-    return pd.DataFrame(cases)
+def _caught(split: Split, window: str, peers: Sequence[str]) -> pd.DataFrame:
+    """Broken columns, by fault, against monitors: the share of windows that flag the column."""
+    cases = [(name, column) for name, (_, columns) in _FAULTS.items() for column in columns]
+    lives = [faults.broken(split.live, column, _FAULTS[name][0]) for name, column in cases]
+    alone = [live[[TIME, column]] for (_, column), live in zip(cases, lives, strict=True)]
+    flags = {peer: peer_flags(peer, split, alone, window, _FAULT_WINDOWS) for peer in peers}
+    rows = []
+    for i, (name, column) in enumerate(cases):
+        ours = skewd_flags(split, lives[i], window)
+        shares = {peer: _share(own[i], column) for peer, own in flags.items()}
+        rows.append(shares | {"skewd": _share(ours, CLASSIFIER if name == _SHUFFLE else column)})
+    return pd.DataFrame(rows, index=[name for name, _ in cases]).sort_index()
 
 
 def _share(flags: Flags, name: str) -> float:

@@ -19,7 +19,6 @@ Flags = list[set[str]]  # by window
 CLASSIFIER = "the classifier"
 LEAST_EVENTS = 200  # in a window by time
 PEERS = ("evidently", "nannyml")
-_MOST_WINDOWS = {"evidently": 20, "nannyml": 200}  # of each stream, evenly spaced
 
 
 def replay(split: Split, live: pd.DataFrame, window: str) -> list[Result]:
@@ -35,13 +34,15 @@ def skewd_flags(split: Split, live: pd.DataFrame, window: str) -> Flags:
     ]
 
 
-def peer_flags(peer: str, split: Split, lives: Sequence[pd.DataFrame], window: str) -> list[Flags]:
-    """For each live table, on the columns that it has. Answers are kept for the next run."""
+def peer_flags(
+    peer: str, split: Split, lives: Sequence[pd.DataFrame], window: str, most: int
+) -> list[Flags]:
+    """For at most `most` evenly spaced windows of each live table. Answers are cached."""
     python, script = python_of(peer), Path(__file__).with_name(f"with_{peer}.py")
     training = _with_windows(split.training, window)
     # Evidently has no use for training's windows, and takes all of its rows.
     training = training[training["window"] >= 0] if peer == "nannyml" else training
-    samples = [_sample(_with_windows(live, window), _MOST_WINDOWS[peer]) for live in lives]
+    samples = [_sample(_with_windows(live, window), most) for live in lives]
     digest = hashlib.sha256(script.read_bytes())
     for table in training, *samples:
         digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())

@@ -14,10 +14,18 @@ class ByWindow(Chunker):
         return [Chunk(str(key), rows) for key, rows in data.groupby("window")]
 
 
+def read(path: str) -> pd.DataFrame:
+    """Only the time column reaches a chunker, so a window's number passes for a time."""
+    table = pd.read_parquet(path)
+    return table.assign(window=pd.to_datetime(table["window"], unit="s"))
+
+
 def flags(training: pd.DataFrame, lives: list[pd.DataFrame]) -> list[list[list[str]]]:
     @cache
     def fitted(names: tuple[str, ...]) -> UnivariateDriftCalculator:
-        return UnivariateDriftCalculator(list(names), chunker=ByWindow()).fit(training)
+        return UnivariateDriftCalculator(
+            list(names), timestamp_column_name="window", chunker=ByWindow("window")
+        ).fit(training)
 
     found = []
     for live in lives:
@@ -35,5 +43,5 @@ def flags(training: pd.DataFrame, lives: list[pd.DataFrame]) -> list[list[list[s
 
 
 if __name__ == "__main__":
-    training, *lives = map(pd.read_parquet, sys.argv[1:])
+    training, *lives = map(read, sys.argv[1:])
     print(json.dumps(flags(training, lives)))

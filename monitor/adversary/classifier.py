@@ -18,28 +18,36 @@ class Classifier:
     """The noise of hundreds of columns that do not differ would drown the few that do."""
 
     def __init__(self, width: int) -> None:
-        self._model = linear_model.LogisticRegression(optim.SGD(_RATE), l2=_L2, intercept_lr=0.5)
-        self._rows = 0.0
-        self._difference = np.zeros(width)  # fading sums over rows
+        self._model = linear_model.LogisticRegression(optim.SGD(_RATE), l2=_L2, intercept_lr=_RATE)
+        self.rows = 0.0  # learned from, fading
+        self._mean = np.zeros(width, np.float32)  # by column, fading likewise
+        self._difference = np.zeros(width)
         self._variance = np.zeros(width)
-        self.weights: Singles | None = None  # a row's score is its columns times these
+        self.weights: Singles = np.zeros(width, np.float32)  # River's, for the unscaled columns
+
+    def score(self, columns: Singles) -> Singles:
+        """Higher for rows that look live: their log odds, but for a constant."""
+        return np.asarray(self.weights @ columns - self.weights @ self._mean)
 
     def learn(self, live: Singles, reference: Singles, kept: float, reference_rows: float) -> None:
-        """From columns by rows, as many live as reference, drawn from `reference_rows`."""
-        rows = live.shape[1]
+        """From columns by rows: as many live as reference, drawn from `reference_rows`."""
+        self.rows = kept * self.rows + live.shape[1]
+        share = live.shape[1] / self.rows
+        of_live, of_reference = live.mean(axis=1), reference.mean(axis=1)
+        self._mean += share * ((of_live + of_reference) / 2 - self._mean)
+        self._difference += share * (of_live - of_reference - self._difference)
         both = np.hstack([live, reference])
-        both -= both.mean(axis=1, keepdims=True)
-        self._rows = kept * self._rows + rows
-        self._difference = kept * self._difference + 2 * both[:, :rows].sum(axis=1)
-        self._variance = kept * self._variance + np.einsum("ij,ij->i", both, both) / 2
-        spread = np.sqrt(self._variance / self._rows) + 1e-3
-        effect = np.abs(self._difference) / self._rows / spread
-        noise = np.sqrt(1 / self._rows + 1 / min(self._rows, reference_rows))
+        both -= self._mean[:, None]
+        variance = np.einsum("ij,ij->i", both, both) / both.shape[1]
+        self._variance += share * (variance - self._variance)
+
+        spread = np.sqrt(self._variance) + 1e-3
+        effect = np.abs(self._difference) / spread
+        noise = np.sqrt(1 / self.rows + 1 / min(self.rows, reference_rows))
         used = np.argsort(-effect, kind="stable")[:_MOST_COLUMNS]
         used = used[: max(1, np.count_nonzero(effect[used] > _DEVIATIONS * noise))]
-        inputs = both[used].T / spread[used]
-        self.weights = np.zeros(len(live), np.float32)
-        self.weights[used] = self._fit(inputs, used.tolist()) / spread[used]
+        self.weights = np.zeros_like(self.weights)
+        self.weights[used] = self._fit(both[used].T / spread[used], used.tolist()) / spread[used]
 
     def _fit(self, inputs: Floats, names: list[int]) -> Floats:
         labels = Series((np.arange(len(inputs)) < len(inputs) / 2).astype(float))

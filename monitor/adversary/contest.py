@@ -8,7 +8,7 @@ import numpy as np
 from monitor.adversary.blame import Blame
 from monitor.adversary.classifier import Classifier
 from monitor.adversary.encoding import Encoding
-from monitor.adversary.evidence import Evidence, Round, rank_auc
+from monitor.adversary.evidence import Evidence, Round
 from monitor.adversary.pools import Pools
 from monitor.adversary.scales import places_of
 from monitor.arrays import Codes, Floats, Ints
@@ -43,10 +43,12 @@ class Contest:
             places = self._places(np.concatenate(to_encode))
             live, learned, scored = np.split(self._encoding.columns(places), 3, axis=1)
             rows = live.shape[1]
-            if (weights := self._classifier.weights) is not None:
-                auc = rank_auc(weights @ live, weights @ scored)
+            if self._classifier.rows:
+                scores = self._classifier.score(live), self._classifier.score(scored)
                 difference = live.mean(axis=1) - scored.mean(axis=1)
-                self.evidence.add(Round(rows, auc, difference, weights, scoring_rows, span_ms))
+                self.evidence.add(
+                    Round(*scores, difference, self._classifier.weights, scoring_rows, span_ms)
+                )
             kept = math.exp(-rows / _MEMORY_ROWS)
             self._classifier.learn(live, learned, kept, learning_rows)
             self._encoding.excess.observe(places[:, :rows], self._places(to_count), kept)

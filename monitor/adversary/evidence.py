@@ -15,12 +15,16 @@ HORIZON_ROWS = 2500
 class Round:
     """A batch of live rows against as many reference rows, scored before any was learned."""
 
-    rows: int
-    auc: float
+    live: Singles  # scores
+    reference: Singles
     difference: Singles  # by column: the live rows' mean less the reference rows'
     weights: Singles  # by column
     reference_rows: float  # how many the reference rows were drawn from
     span_ms: tuple[int, int] | None
+
+    @property
+    def rows(self) -> int:
+        return len(self.live)
 
 
 def rank_auc(live: Floats | Singles, reference: Floats | Singles) -> float:
@@ -31,8 +35,6 @@ def rank_auc(live: Floats | Singles, reference: Floats | Singles) -> float:
 
 
 class Evidence:
-    """Scores are ranked within a round, so the classifier's changing scale does not matter."""
-
     def __init__(self) -> None:
         self._rounds: deque[Round] = deque()
         self.rows = 0
@@ -45,11 +47,14 @@ class Evidence:
 
     @property
     def auc(self) -> float:
-        return float(self._mean([round_.auc for round_ in self._rounds]))
+        live = np.concatenate([round_.live for round_ in self._rounds])
+        return rank_auc(live, np.concatenate([round_.reference for round_ in self._rounds]))
 
     @property
     def median_auc(self) -> float:
-        return float(np.median([round_.auc for round_ in self._rounds]))
+        return float(
+            np.median([rank_auc(round_.live, round_.reference) for round_ in self._rounds])
+        )
 
     @property
     def noise(self) -> float:

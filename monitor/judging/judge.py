@@ -18,7 +18,7 @@ FALSE_ALARMS = 0.001  # the share of windows that noise alone may flag; segments
 class Judge:
     def __init__(self, baseline: Baseline, rules: Rules) -> None:
         self._schema = schema = baseline.schema
-        self._baseline, self._rules = baseline, rules
+        self._rules = rules
         self._watched = watched_features(schema, rules)
         self._norms = Norms(baseline)
         names = schema.segments.names if schema.segments else ()
@@ -57,7 +57,9 @@ class Judge:
         parts, size_ms = window.parts, window.size_ms
         samples = Samples(self._schema, counts.astype(np.float64), norms.expected(parts))
         slack = norms.slack(parts, size_ms, round(samples.live_rows.item()))
-        limits = limits_of(self._baseline, self._rules, norms.ordinary(size_ms), slack)
+        limits = limits_of(
+            self._schema, self._rules, samples.training, norms.ordinary(size_ms), slack
+        )
         verdicts = decide(samples, limits, self._rules, FALSE_ALARMS / streams / len(watched))
         return feature_scores(samples, verdicts, watched, window.filling)
 

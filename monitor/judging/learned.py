@@ -21,8 +21,9 @@ class Learned:
 
 def describe(baseline: Baseline, size_ms: int, rules: Rules | None = None) -> Learned:
     schema = baseline.schema
-    ordinary = Norms(baseline).ordinary(size_ms)
-    limits = limits_of(baseline, rules or Rules(), ordinary)
+    norms = Norms(baseline)
+    ordinary = norms.ordinary(size_ms)
+    limits = limits_of(schema, rules or Rules(), norms.expected(None), ordinary)
     missing = limits.flood[broken_cells(schema)[:, 0]]
     return Learned(
         calibrated=ordinary is not None,

@@ -6,9 +6,9 @@ from difflib import get_close_matches
 import numpy as np
 
 from monitor.arrays import Floats, Ints
-from monitor.baseline.model import Baseline
 from monitor.errors import InputError
 from monitor.features.schema import FIRST_VALUE, INVALID, MISSING, Schema
+from monitor.judging.noise import rows_of
 from monitor.judging.norms import Slack
 from monitor.judging.ordinary import Ordinary
 from monitor.judging.window import Rules
@@ -16,11 +16,13 @@ from monitor.judging.window import Rules
 # Later months differ from training more than training differs from itself.
 MARGIN = 2.0
 FLOOD_MARGIN = 1.5
+SLACK_MARGIN = 1.5
 LEAST_SHIFT = 0.1
 LEAST_FLOOD = 0.2
 LEAST_BROKEN_FLOOD = 0.1  # of missing or invalid values
 LEAST_NOVEL_FLOOD = 0.03  # of values that training never had
 _TAIL_GROWTH = 20
+_PLAIN_FAULT = 0.25  # of all rows in one cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,25 +38,28 @@ class Limits:
 
 
 def limits_of(
-    baseline: Baseline, rules: Rules, ordinary: Ordinary | None, slack: Slack | None = None
+    schema: Schema,
+    rules: Rules,
+    expected: Floats,
+    ordinary: Ordinary | None,
+    slack: Slack | None = None,
 ) -> Limits:
-    schema = baseline.schema
+    """`expected` are the training cell counts that the window is compared with."""
     base = np.array([rules.thresholds.get(name, rules.threshold) for name in schema.names], float)
     allowance, shift = np.zeros(len(base)), np.full(len(base), LEAST_SHIFT)
-    flood = _flood_limits(baseline, ordinary)
+    flood = _flood_limits(schema, expected / rows_of(schema, expected), ordinary)
     if ordinary:
         allowance = MARGIN * ordinary.divergence.recurring
         shift = np.maximum(shift, MARGIN * ordinary.shift.recurring)
     if slack:
-        allowance = (np.sqrt(allowance) + np.sqrt(FLOOD_MARGIN * slack.divergence)) ** 2
+        allowance = (np.sqrt(allowance) + np.sqrt(SLACK_MARGIN * slack.divergence)) ** 2
         shift += slack.shift
         flood += slack.flood
     allowance[[name in rules.thresholds for name in schema.names]] = 0
     return Limits(base, allowance, shift, flood)
 
 
-def _flood_limits(baseline: Baseline, ordinary: Ordinary | None) -> Floats:
-    schema = baseline.schema
+def _flood_limits(schema: Schema, shares: Floats, ordinary: Ordinary | None) -> Floats:
     broken, novel = broken_cells(schema), novel_cells(schema)
     limits = np.full(schema.cell_starts[-1], LEAST_FLOOD)
     if ordinary:
@@ -63,14 +68,14 @@ def _flood_limits(baseline: Baseline, ordinary: Ordinary | None) -> Floats:
         limits = np.maximum(limits, MARGIN * typical)
     limits[broken] = LEAST_BROKEN_FLOOD
     # A long tail brings more and more new values as the baseline ages. A closed set brings none.
-    new_shares = baseline.counts.sum(axis=0)[novel] / baseline.effective_rows
-    limits[novel] = np.minimum(LEAST_NOVEL_FLOOD + _TAIL_GROWTH * new_shares, LEAST_FLOOD)
+    limits[novel] = np.minimum(LEAST_NOVEL_FLOOD + _TAIL_GROWTH * shares[novel], LEAST_FLOOD)
     if not ordinary:
         return limits
     usual = ordinary.flood.recurring.copy()
     usual[broken] = ordinary.flood.frequent[broken]  # storms recur, and must not hide lost data
     # What happened only once may raise a limit too, but never far enough to hide a fault.
-    once = np.minimum(FLOOD_MARGIN * ordinary.flood.worst, LEAST_FLOOD)
+    ceiling = np.minimum(LEAST_FLOOD, _PLAIN_FAULT - shares)
+    once = np.minimum(FLOOD_MARGIN * ordinary.flood.worst, ceiling)
     return np.asarray(np.max([limits, once, FLOOD_MARGIN * usual], axis=0))
 
 
