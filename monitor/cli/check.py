@@ -22,8 +22,9 @@ def check(
 ) -> None:
     """Check a config and its baselines and, with --live, that they fit the real events.
 
-    It joins no group and commits nothing. Exit 0: all is well. 1: a problem was found.
-    2: the config cannot be used, or the broker or the registry cannot be reached.
+    It joins no group and commits nothing.
+
+    Exit 0: all is well. 1: a problem was found. 2: bad config, or Kafka or the registry is away.
     """
     from monitor.checking.live import check_live
     from monitor.checking.settings import check_connections, checked_baseline, mismatches
