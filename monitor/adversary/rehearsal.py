@@ -18,7 +18,7 @@ from monitor.baseline.model import Baseline, Reference
 from monitor.durations import DAY_MS
 from monitor.judging.hours import HOURS, hours_of
 from monitor.judging.limits import MARGIN
-from monitor.judging.norms import Norms, usable_history
+from monitor.judging.norms import overall_norms, usable_history
 
 _CREEP_MARGIN = 4.0  # twice the distance: live rows are about twice as far on in time
 _LONGEST_MS = DAY_MS  # the classifier follows each day within a longer span
@@ -31,7 +31,7 @@ class OrdinaryAuc:
     def __init__(self, baseline: Baseline, watched: Ints) -> None:
         self._baseline = baseline
         self._watched = watched
-        self._norms = Norms(baseline)
+        self._norms = overall_norms(baseline)
 
     def limit(self, span_ms: tuple[int, int] | None) -> float:
         """For rows from this span. Two normal samples d apart have an AUC of Φ(d / √2)."""

@@ -6,7 +6,7 @@ from monitor.arrays import Ints
 from monitor.baseline.model import Baseline
 from monitor.judging.limits import limits_of, watched_features
 from monitor.judging.noise import Samples, rows_of
-from monitor.judging.norms import Norms, usable_history
+from monitor.judging.norms import Norms, overall_norms, usable_history
 from monitor.judging.report import FeatureScore, SegmentScore, WindowReport
 from monitor.judging.scores import feature_scores
 from monitor.judging.verdict import decide
@@ -20,7 +20,7 @@ class Judge:
         self._schema = schema = baseline.schema
         self._rules = rules
         self._watched = watched_features(schema, rules)
-        self._norms = Norms(baseline)
+        self._norms = overall_norms(baseline)
         names = schema.segments.names if schema.segments else ()
         self._segments = {name: Norms(baseline, i) for i, name in enumerate(names, start=1)}
         self.calibrated = usable_history(baseline) is not None

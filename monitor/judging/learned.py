@@ -6,7 +6,7 @@ from monitor.baseline.model import Baseline
 from monitor.durations import format_duration
 from monitor.judging.hours import LEAST_PERIOD_MS, period_ms
 from monitor.judging.limits import broken_cells, limits_of
-from monitor.judging.norms import Norms
+from monitor.judging.norms import overall_norms
 from monitor.judging.ordinary import LEAST_STRETCHES, Ordinary
 from monitor.judging.window import Rules
 
@@ -21,7 +21,7 @@ class Learned:
 
 def describe(baseline: Baseline, size_ms: int, rules: Rules | None = None) -> Learned:
     schema = baseline.schema
-    norms = Norms(baseline)
+    norms = overall_norms(baseline)
     ordinary = norms.ordinary(size_ms)
     limits = limits_of(schema, rules or Rules(), norms.expected(None), ordinary)
     missing = limits.flood[broken_cells(schema)[:, 0]]

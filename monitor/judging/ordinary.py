@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Bools, Floats, Ints
 from monitor.baseline.model import History
 from monitor.durations import DAY_MS, HOUR_MS, MINUTE_MS
 from monitor.features.schema import Schema
@@ -42,13 +42,16 @@ class Range:
     worst: Floats
 
     @classmethod
-    def of(cls, stretches: Sequence[Floats], scale: float) -> "Range":
+    def of(cls, stretches: Sequence[Floats]) -> "Range":
         """From each stretch's windows by measures."""
         worst = np.sort([windows.max(axis=0) for windows in stretches], axis=0)
         recurring = worst[-1 - max(2, int(_SET_ASIDE * len(worst)))]
         ordered = np.sort(np.concatenate(stretches).T)
         frequent = np.minimum(ordered[:, int(_FREQUENT * len(ordered.T))], recurring)
-        return cls(scale * frequent, scale * recurring, scale * worst[-1])
+        return cls(frequent, recurring.copy(), worst[-1].copy())
+
+    def times(self, factor: float | Bools) -> "Range":
+        return Range(self.frequent * factor, self.recurring * factor, self.worst * factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,36 +62,64 @@ class Ordinary:
     flood: Range  # by cell
     typical_flood: Floats  # by feature: of its most flooded cell, whichever that is
 
+    def for_size(self, size_ms: int) -> "Ordinary":
+        """Windows that are shorter than those measured swing further."""
+        swing = min(max(self.size_ms / size_ms, 1), _MOST_WIDENING) ** 0.25
+        return Ordinary(
+            self.size_ms,
+            self.divergence.times(swing**2),
+            self.shift.times(swing),
+            self.flood.times(swing),
+            self.typical_flood * swing,
+        )
+
 
 def nearest_size_ms(size_ms: int) -> int:
     """One of a few sizes, so that windows of ever-changing span share a calibration."""
     return max((size for size in _SIZES_MS if size <= size_ms), default=_SIZES_MS[0])
 
 
+def measurable_size_ms(history: History, rows: Floats, asked_ms: int) -> int:
+    """The first size whose windows hold enough to show more than noise, given each slot's rows."""
+    asked_ms, longest_ms = max(asked_ms, history.slot_ms), period_ms(history) // LEAST_STRETCHES
+    for size_ms in [asked_ms, *(size for size in _SIZES_MS if asked_ms < size <= longest_ms)]:
+        held = np.bincount((history.starts_ms - history.starts_ms[0]) // size_ms, rows)
+        if _typical(held) >= _ENOUGH_ROWS:
+            break
+    return size_ms
+
+
 def learn_ordinary(
-    schema: Schema, history: History, counts: Floats, asked_ms: int
+    schema: Schema, history: History, counts: Floats, size_ms: int
 ) -> Ordinary | None:
     """From slots by cells; None where the period is too short for windows of this size."""
-    size_ms = _widened(history, rows_of(schema, counts)[:, 0], max(asked_ms, history.slot_ms))
     if period_ms(history) < max(LEAST_PERIOD_MS, LEAST_STRETCHES * size_ms):
         return None
     measures = [
-        ((own.divergence() - own.noise(_CHANCE)).clip(0), own.shift(), own.flood())
+        (own.divergence(), own.noise(_CHANCE), own.shift(), own.flood())
         for own in _stretches(schema, history, counts, size_ms)
     ]
     if len(measures) < LEAST_STRETCHES:
         return None
-    divergences, shifts, floods = zip(*measures, strict=True)
+    divergences, noises, shifts, floods = zip(*measures, strict=True)
+    pairs = list(zip(divergences, noises, strict=True))
+    beyond = Range.of([(divergence - noise).clip(0) for divergence, noise in pairs])
+    ratios = [divergence / noise for divergence, noise in pairs]
     peaks = np.maximum.reduceat(np.concatenate(floods), schema.cell_starts[:-1], axis=1)
-    # Windows that are shorter than those measured swing further.
-    swing = min(size_ms / asked_ms, _MOST_WIDENING) ** 0.25
     return Ordinary(
         size_ms,
-        Range.of(divergences, swing**2),
-        Range.of(shifts, swing),
-        Range.of(floods, swing),
-        swing * np.median(peaks, axis=0),
+        beyond.times(_volatile(ratios, period_ms(history) // size_ms)),
+        Range.of(shifts),
+        Range.of(floods),
+        np.median(peaks, axis=0),
     )
+
+
+def _volatile(ratios: Sequence[Floats], windows: int) -> Bools:
+    """The worst of many windows passes the noise by luck. Real drift does so often, or by far."""
+    passing = np.concatenate(ratios) > 1
+    often = passing.mean(axis=0) > _CHANCE + 3 * np.sqrt(_CHANCE / min(windows, len(passing)))
+    return np.asarray(often | (Range.of(ratios).recurring > 2))
 
 
 def _stretches(schema: Schema, history: History, counts: Floats, size_ms: int) -> Iterator[Samples]:
@@ -113,16 +144,6 @@ def _window_starts(slots_ms: Ints, slot_ms: int, size_ms: int) -> Ints:
     step_ms = max(size_ms // 4, (slots_ms[-1] - slots_ms[0]) // _MOST_WINDOWS)
     fitting = slots_ms[slots_ms <= max(slots_ms[0], slots_ms[-1] + slot_ms - size_ms)]
     return np.asarray(fitting[np.unique((fitting - fitting[0]) // step_ms, return_index=True)[1]])
-
-
-def _widened(history: History, rows: Floats, asked_ms: int) -> int:
-    """The first size whose windows hold enough rows to show more than noise."""
-    longest_ms = period_ms(history) // LEAST_STRETCHES
-    for size_ms in [asked_ms, *(size for size in _SIZES_MS if asked_ms < size <= longest_ms)]:
-        held = np.bincount((history.starts_ms - history.starts_ms[0]) // size_ms, rows)
-        if _typical(held) >= _ENOUGH_ROWS:
-            break
-    return size_ms
 
 
 def _typical(rows: Floats | Ints) -> float:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.accuracy import faults
+from benchmarks.accuracy.data import independent
 from monitor import Baseline
 from monitor.durations import DAY_MS, HOUR_MS, MINUTE_MS
 from monitor.judging.learned import describe
@@ -104,6 +105,14 @@ def test_a_raised_threshold_hides_no_broken_values(baseline, live, fault, words)
     own = scores(reports(baseline, faults.broken(live, "weather", fault), "24h"), "weather")
     assert all(score.skewed and score.psi >= score.threshold for score in own)
     assert all(words in score.reason for score in own)
+
+
+@pytest.mark.parametrize("size_ms", [5 * MINUTE_MS, HOUR_MS, DAY_MS])
+def test_noise_in_training_raises_no_threshold(training, size_ms):
+    baseline = Baseline.fit(
+        independent(20_000, seed=0).assign(time=training.time[::4][:20_000].array)
+    )
+    assert np.quantile(list(describe(baseline, size_ms).thresholds.values()), 0.9) == 0.2
 
 
 def test_a_users_threshold_is_never_raised(baseline, live):
