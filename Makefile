@@ -24,7 +24,7 @@ lint: .venv/.dev ## Check style, types and import directions
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 broker: ## Run Apache Kafka on 127.0.0.1:19092, or on PORT=. Needs Java 17 and Maven
 	@exec $(FOUND) -m tests.support.broker $(PORT)

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.speed import commands, live, throughput
+from benchmarks.speed import commands, lasting, live, throughput
 from benchmarks.speed.bench import Bench
 from tests.support.broker import Broker, NoBroker
 
@@ -23,8 +23,13 @@ ON_KAFKA = [
     live.trickle,
     live.scrape,
     live.delay,
+    lasting.restart,
+    lasting.retrain,
+    lasting.replicas,
+    lasting.soak,
 ]
 SECTIONS = {section.__name__: section for section in [*ON_KAFKA, commands.start, commands.files]}
+USUAL = [name for name in SECTIONS if name != "soak"]
 
 
 def parse_options() -> argparse.Namespace:
@@ -34,10 +39,12 @@ def parse_options() -> argparse.Namespace:
         epilog="\n".join(f"{name:9} {section.__doc__}" for name, section in SECTIONS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help="all by default; see below")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help="all but soak by default")
     parser.add_argument("--scale", type=float, default=1, help="a share of the full sizes, to 1")
     parser.add_argument("--repeats", type=int, default=1, help="take the best of this many runs")
-    parser.add_argument("--client", choices=CLIENTS, help="only this one")
+    parser.add_argument(
+        "--client", choices=CLIENTS, help="librdkafka by default; both in `standard`"
+    )
     parser.add_argument("--bootstrap", metavar="HOST:PORT", help="a broker that is running")
     options = parser.parse_args()
     if unknown := set(options.sections) - SECTIONS.keys():
@@ -58,7 +65,7 @@ def machine() -> str:
 
 def main() -> None:
     options = parse_options()
-    sections = [SECTIONS[name] for name in options.sections or SECTIONS]
+    sections = [SECTIONS[name] for name in options.sections or USUAL]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="skewd-bench-")))
         bootstrap = options.bootstrap

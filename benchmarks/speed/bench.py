@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from tests.support.polling import eventually
@@ -34,9 +35,19 @@ class Bench:
     def scaled(self, full: int, least: int = 1) -> int:
         return max(least, round(full * self.scale))
 
+    def empty(self, topic: str, partitions: int) -> None:
+        """To spare the disk."""
+        admin = self._admin()
+        everything = [TopicPartition(topic, number, OFFSET_END) for number in range(partitions)]
+        for deleted in admin.delete_records(everything).values():
+            deleted.result(60)
+
+    def _admin(self) -> AdminClient:
+        return AdminClient({"bootstrap.servers": self.bootstrap, "log_level": 0})
+
     @contextmanager
     def topics(self, count: int, partitions: int) -> Iterator[list[str]]:
-        admin = AdminClient({"bootstrap.servers": self.bootstrap, "log_level": 0})
+        admin = self._admin()
         names = [f"bench-{secrets.token_hex(4)}" for _ in range(count)]
         for made in admin.create_topics([NewTopic(name, partitions) for name in names]).values():
             made.result(60)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.speed.bench import Bench, Row, check
+from benchmarks.speed.bench import Bench, Row
 from benchmarks.speed.floor import PARTITIONS
 from benchmarks.speed.throughput import EVENTS_A_SECOND
-from benchmarks.speed.traffic import Traffic
-from benchmarks.speed.watched import Metrics, Watched, watched
+from benchmarks.speed.traffic import Traffic, now_ms
+from benchmarks.speed.watched import Metrics, watched
 from benchmarks.speed.workloads import STANDARD
 from monitor.durations import HOUR_MS, MINUTE_MS, SECOND_MS
 from monitor.store.clock import GRACE_MS
@@ -28,13 +28,13 @@ def trickle(bench: Bench) -> Iterator[Row]:
         traffic = _with_history(bench, topics, partitions=1)
         with watched(bench, bench.clients[0], _models(bench, topics)) as daemon:
             with traffic.live(lambda elapsed_s: elapsed_s):
-                _until_scored(daemon, count, every_s=3)
+                daemon.until_scored(count, every_s=3)
                 started, cpu_s = time.monotonic(), daemon.cpu_s()
                 while (left_s := started + seconds - time.monotonic()) > 0:
                     series = daemon.scrape().series
                     time.sleep(min(left_s, _SCRAPE_INTERVAL_S))
                 share = (daemon.cpu_s() - cpu_s) / (time.monotonic() - started)
-            _check_counts(daemon, count * traffic.sent)
+            daemon.until_counted(count * traffic.sent)
             work = f"{count} models on a trickle, {series:,} series every {_SCRAPE_INTERVAL_S} s"
             peak_mb = daemon.peak_mb()
             measured = (
@@ -48,7 +48,7 @@ def scrape(bench: Bench) -> Iterator[Row]:
     with bench.topics(1, PARTITIONS) as topics:
         traffic = _with_history(bench, topics, PARTITIONS)
         with watched(bench, bench.clients[0], _models(bench, topics * _LOADED_MODELS)) as daemon:
-            _until_scored(daemon, _LOADED_MODELS)
+            daemon.until_scored(_LOADED_MODELS)
             history, counted, took_s, series = traffic.sent, 0.0, [], []
             started, cpu_s = time.monotonic(), daemon.cpu_s()
             # Two seconds' worth, and a little more, is always waiting.
@@ -60,7 +60,7 @@ def scrape(bench: Bench) -> Iterator[Row]:
                     took_s.append(metrics.took_s)
                     series.append(metrics.series)
                 share = (daemon.cpu_s() - cpu_s) / (time.monotonic() - started)
-            _check_counts(daemon, _LOADED_MODELS * traffic.sent)
+            daemon.until_counted(_LOADED_MODELS * traffic.sent)
     median, p99 = np.percentile(took_s, [50, 99]) * 1000
     work = f"scrape of {min(series):,} series or more, with the daemon at {share:.0%} of a core"
     measured = f"p99 {p99:.0f} ms, median {median:.0f} ms, of {len(took_s)}"
@@ -81,7 +81,7 @@ def delay(bench: Bench) -> Iterator[Row]:
                     metrics = daemon.until(lambda m, s=shown_s: _scored_end_s(m) > s, every_s=0.05)
                     shown_s = _scored_end_s(metrics)
                     delays_s.append(time.time() - shown_s - GRACE_MS / SECOND_MS)
-            _check_counts(daemon, traffic.sent)
+            daemon.until_counted(traffic.sent)
     work = f"pane closed ({GRACE_MS // SECOND_MS} s after its end) to gauge updated"
     measured = (
         f"at most {max(delays_s):.2f} s, median {np.median(delays_s):.2f} s, of {len(delays_s)}"
@@ -93,10 +93,9 @@ def _with_history(bench: Bench, topics: list[str], partitions: int) -> Traffic:
     """Enough of a past that every default window is scored."""
     traffic = Traffic(bench.bootstrap, topics, STANDARD.values(20_000), partitions)
     STANDARD.save_baseline(bench.folder)
-    now_ms = time.time_ns() // 1_000_000
-    recent_ms = now_ms - 10 * MINUTE_MS
-    traffic.send(range(now_ms - 24 * HOUR_MS, recent_ms, MINUTE_MS))
-    traffic.send(range(recent_ms, now_ms, SECOND_MS))
+    recent_ms = now_ms() - 10 * MINUTE_MS
+    traffic.send(range(recent_ms - 24 * HOUR_MS, recent_ms, MINUTE_MS))
+    traffic.send(range(recent_ms, now_ms(), SECOND_MS))
     return traffic
 
 
@@ -109,22 +108,6 @@ def _models(bench: Bench, topics: list[str]) -> list[dict[str, Any]]:
     ]
 
 
-def _until_scored(daemon: Watched, models: int, every_s: float = 1) -> None:
-    scores = 3 * STANDARD.shape.features * models
-    daemon.until(
-        lambda m: (
-            len(m.values("skewd_psi")) == scores
-            and len(m.values("skewd_adversarial_auc")) == models
-        ),
-        every_s,
-    )
-
-
 def _scored_end_s(metrics: Metrics) -> float:
-    scored = bool(metrics.values("skewd_psi", "5m"))
-    return scored * metrics.total("skewd_window_end_timestamp_seconds", "5m")
-
-
-def _check_counts(daemon: Watched, sent: int) -> None:
-    metrics = daemon.until(lambda m: m.total("skewd_events_total") >= sent)
-    check("the count of events", metrics.total("skewd_events_total"), sent)
+    scored = bool(metrics.values("skewd_psi", window="5m"))
+    return scored * metrics.total("skewd_window_end_timestamp_seconds", window="5m")

@@ -20,9 +20,17 @@ def cpu_s(pid: int) -> float:
 
 def peak_mb(pid: int) -> float:
     """Not from `getrusage`, which counts the parent's memory too. 0 once it has exited."""
+    return _status_mb(pid, "VmHWM")
+
+
+def resident_mb(pid: int) -> float:
+    return _status_mb(pid, "VmRSS")
+
+
+def _status_mb(pid: int, field: str) -> float:
     with suppress(OSError):
-        if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
-            return int(peak[1]) * 1024 / 1e6
+        if size := re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            return int(size[1]) * 1024 / 1e6
     return 0
 
 

@@ -1,7 +1,6 @@
 """Events per CPU-second through a backlog: the daemon, its floor and the peers."""
 
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from benchmarks.environments import NO_TELEMETRY, python_of
 from benchmarks.speed.bench import Bench, Row, check
 from benchmarks.speed.floor import PARTITIONS, Done, Job
 from benchmarks.speed.processes import finish
-from benchmarks.speed.traffic import Traffic
+from benchmarks.speed.traffic import Traffic, now_ms
 from benchmarks.speed.watched import watched
 from benchmarks.speed.workloads import DIRTY, SHAPES, STANDARD, Workload
 from monitor.durations import MINUTE_MS, SECOND_MS
@@ -106,18 +105,24 @@ class Backlog:
             metrics = daemon.until(
                 lambda m: (
                     m.total("skewd_events_total") >= rows.sum()
-                    and m.total("skewd_window_end_timestamp_seconds", "5m") * 1000
+                    and m.total("skewd_window_end_timestamp_seconds", window="5m") * 1000
                     > self.stamps_ms[-2]
-                    and bool(m.values("skewd_psi", "5m") and m.values("skewd_adversarial_auc"))
+                    and bool(
+                        m.values("skewd_psi", window="5m") and m.values("skewd_adversarial_auc")
+                    )
                 )
             )
             cpu_s, peak_mb = daemon.cpu_s() - daemon.start_up_cpu_s, daemon.peak_mb()
-        end_ms = metrics.total("skewd_window_end_timestamp_seconds", "5m") * 1000
+        end_ms = metrics.total("skewd_window_end_timestamp_seconds", window="5m") * 1000
         inside = (end_ms - _WINDOW_MS <= self.stamps_ms) & (self.stamps_ms < end_ms)
         check("the count of events", metrics.total("skewd_events_total"), rows.sum())
         check("the count of rejects", metrics.total("skewd_events_rejected_total"), sum(rows == 0))
-        check("the 5m window", metrics.total("skewd_window_events", "5m"), rows[inside].sum())
-        read = sum(ratio < 0.05 for ratio in metrics.values("skewd_feature_missing_ratio", "5m"))
+        check(
+            "the 5m window", metrics.total("skewd_window_events", window="5m"), rows[inside].sum()
+        )
+        read = sum(
+            ratio < 0.05 for ratio in metrics.values("skewd_feature_missing_ratio", window="5m")
+        )
         check("the count of features found", read, workload.shape.features)
         start_up = f"{daemon.start_up_s:.1f} s, {daemon.start_up_cpu_s:.1f} CPU-seconds"
         return Speed(rows.sum() / cpu_s, peak_mb, start_up)
@@ -137,7 +142,7 @@ class Backlog:
 def backlog(bench: Bench, workload: Workload) -> Iterator[Backlog]:
     """All but its last message end with a pane, and the last one closes that pane."""
     messages = bench.scaled(workload.messages, 3000 // workload.shape.rows)
-    end_ms = (time.time_ns() // 1_000_000 // _PANE_MS - 1) * _PANE_MS
+    end_ms = (now_ms() // _PANE_MS - 1) * _PANE_MS
     gap_ms = SECOND_MS * workload.shape.rows / EVENTS_A_SECOND
     stamps_ms = end_ms - 1 - (gap_ms * np.arange(messages)[::-1]).astype(np.int64)
     stamps_ms[-1] = end_ms + 5 * SECOND_MS
@@ -173,8 +178,7 @@ def shapes(bench: Bench) -> Iterator[Row]:
     """Other kinds of message, each against its own floor."""
     for workload in SHAPES:
         with backlog(bench, workload) as events:
-            for client in bench.clients:
-                yield events.against_floor(client, 0.5)[1]
+            yield events.against_floor(bench.clients[0], 0.5)[1]
 
 
 def peers(bench: Bench) -> Iterator[Row]:

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from benchmarks.speed.bench import Bench
-from benchmarks.speed.processes import cpu_s, peak_mb
+from benchmarks.speed.bench import Bench, check
+from benchmarks.speed.processes import cpu_s, peak_mb, resident_mb
 from tests.support.daemon import Skewd, write_config
 from tests.support.polling import eventually
 
@@ -30,12 +30,12 @@ class Metrics:
             gzip.decompress(body) if response.headers["Content-Encoding"] else body
         ).decode()
 
-    def values(self, name: str, window: str = "") -> list[float]:
-        labels = f'.*window="{window}"' if window else ""
-        return list(map(float, re.findall(rf"\n{name}\{{{labels}.*\}} (\S+)", self.text)))
+    def values(self, name: str, **labels: str) -> list[float]:
+        wanted = "".join(f'(?=.*{label}="{value}")' for label, value in labels.items())
+        return list(map(float, re.findall(rf"\n{name}\{{{wanted}.*\}} (\S+)", self.text)))
 
-    def total(self, name: str, window: str = "") -> float:
-        return sum(self.values(name, window))
+    def total(self, name: str, **labels: str) -> float:
+        return sum(self.values(name, **labels))
 
     @property
     def series(self) -> int:
@@ -44,7 +44,7 @@ class Metrics:
 
 class Watched:
     def __init__(self, skewd: Skewd, started: float) -> None:
-        self._skewd, self._port = skewd, skewd.port
+        self._skewd, self._port, self.started = skewd, skewd.port, started
         eventually(skewd.ready, 300)
         self.start_up_cpu_s = self.cpu_s()
         self.start_up_s = time.perf_counter() - started
@@ -54,6 +54,25 @@ class Watched:
 
     def peak_mb(self) -> float:
         return peak_mb(self._skewd.process.pid)
+
+    def resident_mb(self) -> float:
+        return resident_mb(self._skewd.process.pid)
+
+    def stop(self) -> None:
+        self._skewd.stop()
+
+    def until_scored(self, models: int = 1, every_s: float = 1) -> Metrics:
+        """In all three default windows, and by the classifier."""
+
+        def scored(metrics: Metrics) -> bool:
+            windows = len(metrics.values("skewd_psi", feature="num_00"))
+            return (windows, len(metrics.values("skewd_adversarial_auc"))) == (3 * models, models)
+
+        return self.until(scored, every_s)
+
+    def until_counted(self, events: int) -> None:
+        metrics = self.until(lambda m: m.total("skewd_events_total") >= events)
+        check("the count of events", metrics.total("skewd_events_total"), events)
 
     def scrape(self) -> Metrics:
         return Metrics(self._port)
@@ -72,7 +91,7 @@ class Watched:
 def watched(
     bench: Bench, client: str, models: list[dict[str, Any]], **more: Any
 ) -> Iterator[Watched]:
-    """A first start, with state on SQLite, once it is ready."""
+    """Once it is ready. Unless `state` is given, this is a first start, on SQLite."""
     path = bench.folder / secrets.token_hex(4) / "skewd.yaml"
     write_config(path, bench.bootstrap, models, client, **more)
     started = time.perf_counter()

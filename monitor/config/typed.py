@@ -86,7 +86,9 @@ class _Reader:
         if isinstance(node, ScalarNode) and not node.style:
             with suppress(msgspec.DecodeError):
                 literal = text.lower() if node.tag == f"{_TAG}bool" else text
-                return msgspec.json.decode(literal, type=bool | int | float)
+                value = msgspec.json.decode(literal, type=bool | int | float)
+                if str(value).lower() == literal:  # version 1.10 is not version 1.1
+                    return value
         return text
 
     def _mapping(self, node: Node, kind: Any, key: str) -> Any:

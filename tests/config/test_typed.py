@@ -82,8 +82,8 @@ def test_text_stays_as_it_was_written(load, text):
 
 
 def test_a_filter_keeps_numbers_and_text_apart(load):
-    [model] = load(model="events: {where: {a: [1, 1.5, True, '1', 007, NO, v2]}}").models
-    assert repr(model.mapping.where["a"]) == repr((1, 1.5, True, "1", "007", "NO", "v2"))
+    [model] = load(model="events: {where: {a: [1, 1.5, True, '1', 007, 1.10, NO]}}").models
+    assert repr(model.mapping.where["a"]) == repr((1, 1.5, True, "1", "007", "1.10", "NO"))
 
 
 @pytest.mark.parametrize(
