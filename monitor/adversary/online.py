@@ -52,15 +52,14 @@ class Adversary:
         if not self._contest or self._contest.evidence.rows < _FIRST_REPORT_ROWS:
             return None
         evidence, blame = self._contest.evidence, self._contest.blame
-        auc, pair = evidence.auc, blame.broken_pair(evidence)
+        auc, pair, shares = evidence.auc, blame.broken_pair(evidence), blame.importance(evidence)
         plain = min(max(THRESHOLD, 0.5 + _DEVIATIONS * evidence.noise), 1)
         # Calibration excuses ordinary drift, and a broken pair shows that this is not ordinary.
-        threshold = plain if pair else max(plain, self._ordinary.limit(evidence.span_ms))
-        skewed = auc >= threshold
+        threshold = plain if pair else max(plain, self._ordinary.limit(evidence, shares))
+        skewed = threshold < 1 and auc >= threshold
         names = (self._names[pair[0]], self._names[pair[1]]) if pair and skewed else None
-        shares = blame.importance(evidence)
         importance = {self._names[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable")}
-        reason = _reason(auc, threshold, plain, names)
+        reason = _reason(auc, threshold, plain, skewed, names)
         return AdversaryReport(auc, threshold, skewed, reason, importance, evidence.rows, names)
 
     def _when(self, panes: list[_Pane]) -> tuple[Floats | None, tuple[int, int] | None]:
@@ -74,10 +73,12 @@ class Adversary:
         return rows / covered.sum(axis=1) @ covered, (int(spans_ms.min()), int(spans_ms.max()))
 
 
-def _reason(auc: float, threshold: float, plain: float, pair: tuple[str, str] | None) -> str:
+def _reason(
+    auc: float, threshold: float, plain: float, skewed: bool, pair: tuple[str, str] | None
+) -> str:
     if pair:
         return f"{pair[0]} no longer agrees with {pair[1]}"
-    if auc >= threshold:
+    if skewed:
         return f"AUC {auc:.2f} reaches {threshold:.2f}: live rows can be told from training rows"
     if auc >= plain:
         return "AUC is within the ordinary range of the training period"

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from monitor.adversary.contest import LEAST_REFERENCE_ROWS, Contest
-from monitor.adversary.evidence import HORIZON_ROWS
-from monitor.arrays import Ints
+from monitor.adversary.evidence import Evidence
+from monitor.arrays import Floats, Ints
 from monitor.baseline.model import Baseline, Reference
 from monitor.durations import DAY_MS
 from monitor.judging.hours import HOURS, hours_of
@@ -22,6 +22,7 @@ from monitor.judging.norms import overall_norms, usable_history
 
 _CREEP_MARGIN = 4.0  # twice the distance: live rows are about twice as far on in time
 _LONGEST_MS = DAY_MS  # the classifier follows each day within a longer span
+_SATURATED = 0.98
 _EARLY = 2 / 3
 _LATE_ROWS = 3000
 _BATCHES = 12
@@ -33,23 +34,29 @@ class OrdinaryAuc:
         self._watched = watched
         self._norms = overall_norms(baseline)
 
-    def limit(self, span_ms: tuple[int, int] | None) -> float:
-        """For rows from this span. Two normal samples d apart have an AUC of Φ(d / √2)."""
-        if span_ms is None:
+    def limit(self, evidence: Evidence, importance: Floats) -> float:
+        """1 where ordinary traffic can be told apart so well that no AUC is unusual."""
+        if evidence.span_ms is None:
             return 0.5
-        squared = MARGIN * self._swing(*span_ms) + _CREEP_MARGIN * self._creep
-        return float(ndtr(np.sqrt(squared / 2)))
-
-    def _swing(self, start_ms: int, end_ms: int) -> float:
-        """Every feature at its frequent divergence, and one of them at its recurring one."""
-        swing, watched = 0.0, self._watched
-        if ordinary := self._norms.ordinary(min(end_ms - start_ms, _LONGEST_MS)):
-            frequent, recurring = ordinary.divergence.frequent, ordinary.divergence.recurring
-            swing += frequent[watched].sum() + (recurring - frequent)[watched].max()
+        start_ms, end_ms = evidence.span_ms
+        distance = MARGIN * self._swing(end_ms - start_ms) + _CREEP_MARGIN * self._creep
         parts = np.array([start_ms]), np.array([end_ms])
-        if slack := self._norms.slack(parts, end_ms - start_ms, HORIZON_ROWS):
-            swing += slack.divergence[watched].sum()
-        return float(swing)
+        if slack := self._norms.slack(parts, end_ms - start_ms, evidence.rows):
+            # The clock excuses a feature only as far as the classifier relies on it, or an
+            # hour-of-day feature would excuse everything, always.
+            relied_on = importance * _distance(evidence.auc)
+            distance += MARGIN * np.minimum(slack.divergence[self._watched], relied_on).sum()
+        limit = float(ndtr(np.sqrt(distance / 2)))
+        return limit if limit < _SATURATED else 1.0
+
+    def _swing(self, size_ms: int) -> float:
+        """Every feature at its frequent divergence, and one of them at its recurring one."""
+        if not (ordinary := self._norms.ordinary(min(size_ms, _LONGEST_MS))):
+            return 0.0
+        frequent = ordinary.divergence.frequent[self._watched]
+        return float(
+            frequent.sum() + (ordinary.divergence.recurring[self._watched] - frequent).max()
+        )
 
     @cached_property
     def _creep(self) -> float:
@@ -65,5 +72,9 @@ class OrdinaryAuc:
         for rows in np.array_split(late[np.argsort(times_ms[late], kind="stable")], _BATCHES):
             hours = np.bincount(hours_of(history, times_ms[rows]), minlength=HOURS)
             contest.play(reference.codes[rows], hours.astype(np.float64), None)
-        # The median, so that a storm near the end does not count.
-        return float(2 * ndtri(np.clip(contest.evidence.median_auc, 0.5, 0.999)) ** 2)
+        return _distance(contest.evidence.median_auc)  # so that a storm near the end does not count
+
+
+def _distance(auc: float) -> float:
+    """Two normal samples whose means are d apart have a PSI of d², and an AUC of Φ(d / √2)."""
+    return float(2 * ndtri(np.clip(auc, 0.5, 0.999)) ** 2)

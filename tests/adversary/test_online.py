@@ -125,6 +125,18 @@ def test_reference_rows_come_from_the_same_hours():
     assert taught(baseline, evening).report().auc > 0.7
 
 
+@pytest.mark.parametrize("hours_off", [0, 1])
+def test_an_hour_of_day_feature_raises_no_alarm_and_hides_no_fault(hours_off):
+    training = days(56).drop(columns="weather")
+    baseline = Baseline.fit(training.assign(hour=training.time.dt.hour))
+    live = days(0.01, f"{LIVE_START} 09:10", per_hour=20_000, seed=1)
+    live["hour"] = live.time.dt.hour + hours_off  # summer time, and no zone was given
+    *_, (_, ordinary) = Request(baseline, "30s").replay(live)
+    *_, (_, broken) = Request(baseline, "30s").replay(live.assign(steady=live.steady + 1))
+    assert not ordinary.skewed
+    assert broken.skewed or hours_off
+
+
 def test_times_alone_raise_no_threshold():
     training, live = days(56), days(3, LIVE_START, seed=1)
     baseline = Baseline.fit(training[["time", "steady", "kind"]])
