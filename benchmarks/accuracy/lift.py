@@ -19,7 +19,7 @@ _FAULTS = [
     ("shift", faults.shifted(0.3)),
     ("spread", faults.spread(1.5)),
     ("shuffle", faults.shuffled(1)),
-    ("shuffle", faults.shuffled(0.3)),
+    ("partial shuffle", faults.shuffled(0.3)),
 ]
 _TREES = {"objective": "binary", "max_depth": 3, "num_threads": 1, "verbose": -1}
 
@@ -27,11 +27,13 @@ _TREES = {"objective": "binary", "max_depth": 3, "num_threads": 1, "verbose": -1
 def lift(tables: dict[str, pd.DataFrame]) -> Iterator[Row]:
     large = [table for table in tables.values() if len(table) >= _LEAST_ROWS]
     cases = pd.DataFrame([case for table in large for case in _cases(table)])
-    shuffles = cases[cases["kind"] == "shuffle"]
-    for name, own, goal in (
+    shuffles = cases[cases["kind"].str.contains("shuffle")]
+    groups = [
         ("shifts, spreads and shuffles", cases, 0.95),
-        ("shuffles", shuffles, 1.15),
-    ):
+        ("shuffles, of all rows or 30%", shuffles, 1.15),
+        ("shuffles of all rows", cases[cases["kind"] == "shuffle"], 1.15),
+    ]
+    for name, own, goal in groups:
         ours, trees = own["skewd"].sum(), own["lightgbm"].sum()
         yield Row(
             f"{len(own)} {name}: summed lift",
@@ -50,7 +52,7 @@ def _cases(table: pd.DataFrame) -> Iterator[dict]:
     varied = [name for name in schema.names if table[name].nunique() > 1]
     numeric = [feature.name for feature in schema.numeric if table[feature.name].nunique() > 10]
     for kind, fault in _FAULTS:
-        for column in random.permutation(varied if kind == "shuffle" else numeric)[:_COLUMNS]:
+        for column in random.permutation(varied if "shuffle" in kind else numeric)[:_COLUMNS]:
             live = faults.broken(split.live[list(schema.names)], column, fault)
             _, report = replay(split, live, "1000")[-1]
             auc, ranked = _trees(split.training[: len(live)][live.columns], live)

@@ -39,11 +39,10 @@ def _note(baseline: Baseline, size_ms: int, ordinary: Ordinary | None) -> str:
         return "not calibrated: with no time column, daily cycles and ordinary drift count as skew"
     if ordinary is None:
         needed_ms = max(LEAST_PERIOD_MS, LEAST_STRETCHES * size_ms)
-        lack = "short" if period_ms(baseline.history) < needed_ms else "patchy"
-        return (
-            f"not calibrated: the training period is too {lack} for {size} windows, which need "
-            f"rows throughout {format_duration(needed_ms)}; the plain threshold applies"
-        )
+        lack = f"too short for {size} windows, which need {format_duration(needed_ms)}"
+        if period_ms(baseline.history) >= needed_ms:
+            lack = f"too patchy for {size} windows, which need rows all through it"
+        return f"not calibrated: the training period is {lack}; the plain threshold applies"
     learned_from = (
         f"calibrated on the training period's {format_duration(ordinary.size_ms)} windows"
     )

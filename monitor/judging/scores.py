@@ -57,6 +57,8 @@ def feature_scores(
 
 
 def _why_not(psi: float, threshold: float, base: float) -> str:
+    if psi >= threshold > base:
+        return "PSI is over the threshold, but sampling noise and ordinary drift can explain it"
     if psi >= threshold:
         return "PSI is over the threshold, but sampling noise can explain it"
     if psi >= base:
