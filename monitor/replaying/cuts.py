@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
-from math import gcd
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -29,7 +28,7 @@ class Cut:
     """Places are times, or row numbers for windows by rows."""
 
     panes: Ints  # where each row's pane starts
-    pane_length: int
+    pane_length: int  # at most
     spans: list[Span]  # of the windows that hold rows, by their ends
     times_of: Callable[[int, int], Times] = lambda start, end: (start, end)
 
@@ -75,8 +74,9 @@ def by_rows(size: int, step: int, rows: int, times_ms: Ints | None) -> Cut:
 
     starts = range(0, max(rows - size + step, 1), step)
     spans = [Span(start + size, start, f"{size} events") for start in starts]
-    pane = gcd(size, step)
-    return Cut(places - places % pane, pane, spans, times_of)
+    # A pane begins wherever a window starts or ends.
+    panes = places - np.minimum(places % step, (places - size) % step)
+    return Cut(panes, step, spans, times_of)
 
 
 def _sliding(window: TimeWindow, starts: Ints) -> Iterator[Span]:

@@ -8,19 +8,20 @@ from itertools import islice
 
 import numpy as np
 
-from monitor.arrays import Ints
+from monitor.arrays import Bools, Ints
 from monitor.baseline.model import Baseline
 from monitor.errors import InputError
 from monitor.events.decoded import BAD_TIME
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
 from monitor.features.batch import Batch
+from monitor.features.epochs import UNIT_LIMITS
 from monitor.features.schema import Schema
 from monitor.kafka.client import Messages
 from monitor.replaying.replay import Events
 from monitor.tables.columns import kind_of
 from monitor.tables.files import find_files, format_of, open_text
-from monitor.tables.rows import NO_TIME, read_batches
+from monitor.tables.rows import read_batches
 from monitor.tables.table import Table
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ def table_rows(
     def rows() -> Iterator[tuple[Batch, Ints | None]]:
         timeless = 0
         for batch, times_ms in read_batches(table, schema, time_column, timezone, ignore):
-            if times_ms is not None and not (timed := times_ms != NO_TIME).all():
+            if times_ms is not None and not (timed := _readable(times_ms)).all():
                 timeless += len(batch) - int(timed.sum())
                 batch, times_ms = batch[timed], times_ms[timed]
             if len(batch):
@@ -45,6 +46,12 @@ def table_rows(
             say_once(timeless, BAD_TIME)
 
     return rows
+
+
+def _readable(times_ms: Ints) -> Bools:
+    """From 1970 to 5138, as for the daemon. The years 1 and 9999 often stand for no time."""
+    readable: Bools = (times_ms >= 0) & (times_ms < 1000 * UNIT_LIMITS[0])
+    return readable
 
 
 def usual_time_column(table: Table, baseline: Baseline) -> str:

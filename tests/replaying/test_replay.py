@@ -13,6 +13,7 @@ from monitor import Baseline, detect_skew
 from monitor.counting.plan import CountWindow, Plan
 from monitor.errors import InputError
 from monitor.export.results import window_json
+from monitor.replaying.cuts import by_rows
 from monitor.replaying.request import Request
 from tests.support.daemon import write_config
 from tests.support.flights import flights, shuffled
@@ -71,6 +72,20 @@ def test_empty_windows_and_rows_with_no_time_are_left_out(caplog):
         (2, "too_few_events"),
     ]
     assert caplog.text.count("left out") == 1
+
+
+@pytest.mark.parametrize("window", ["6h", "month"])
+def test_the_years_1_and_9999_stand_for_no_time(window, caplog):
+    times = [datetime(year, 12, 31, 23, tzinfo=UTC) for year in (1, 2024, 9999)]
+    lines = replayed(traffic(3).append_column("at", pa.array(times)), window)
+    assert [line["events"] for line in lines] == [1]
+    assert "bad_time, as the daemon would: 2" in caplog.text
+
+
+def test_a_step_that_does_not_divide_the_window_takes_two_panes_and_not_one_a_row():
+    cut = by_rows(1000, 333, 1999, None)
+    assert len(set(cut.panes)) == 13
+    assert {int(((cut.panes >= s.start) & (cut.panes < s.end)).sum()) for s in cut.spans} == {1000}
 
 
 def test_months_follow_the_calendar_of_the_zone():
