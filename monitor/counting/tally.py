@@ -48,6 +48,10 @@ class Sample(msgspec.Struct, frozen=True, array_like=True):
         kept = np.argsort(keys, kind="stable")[:SAMPLE_ROWS]
         return Sample(keys[kept], np.concatenate([self.codes, other.codes])[kept])
 
+    def up_to(self, key: int) -> "Sample":
+        kept = self.keys <= key
+        return Sample(self.keys[kept], self.codes[kept])
+
     @property
     def nbytes(self) -> int:
         return self.keys.nbytes + self.codes.nbytes

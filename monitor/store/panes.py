@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from monitor.counting.plan import CountWindow, Plan, TimeWindow
-from monitor.counting.tally import Counts, Sample, Tally, add_to, add_up
+from monitor.counting.tally import ANY_KEY, Counts, Sample, Tally, add_to, add_up
 from monitor.durations import HOUR_MS
 from monitor.judging.window import Window
 
@@ -24,10 +24,15 @@ class Panes(msgspec.Struct):
             add_to(self.samples, start_ms, tally.sample)
 
     def close(self, until_ms: int) -> list[tuple[int, Sample]]:
-        """Hand out the samples of the closed panes, late rows included, oldest first."""
-        self.closed_ms = until_ms
+        """Hand out the samples of the closed panes, oldest first.
+
+        Late rows are thinned to the rate of the rest, or a few of them would outweigh a busy pane.
+        """
         starts = sorted(start for start in self.samples if start < until_ms)
-        return [(start, self.samples.pop(start)) for start in starts]
+        ceilings = (self.samples[start].ceiling for start in starts if start >= self.closed_ms)
+        ceiling, self.closed_ms = max(ceilings, default=ANY_KEY), until_ms
+        samples = ((start, self.samples.pop(start).up_to(ceiling)) for start in starts)
+        return [(start, sample) for start, sample in samples if sample]
 
     def span(self, window: TimeWindow | CountWindow) -> tuple[int, int]:
         if isinstance(window, TimeWindow):
