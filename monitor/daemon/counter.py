@@ -1,7 +1,7 @@
 """What one model has counted since its last record. It is dropped whenever it is in doubt."""
 
 import collections
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,13 +9,13 @@ from monitor.arrays import Bools, Ints
 from monitor.counting.keys import keys_of, ranks_in_runs
 from monitor.counting.tallier import Rows, Tallier
 from monitor.daemon.model import Model
-from monitor.daemon.track import LEAP_MS, Track
+from monitor.daemon.track import Track
 from monitor.durations import MINUTE_MS
 from monitor.events.decoded import Decoded
 from monitor.kafka.client import Extent, Messages
-from monitor.store.clock import GRACE_MS, Clock
+from monitor.store.clock import GRACE_MS, LEAP_MS, Clock
 from monitor.store.ledger import Ledger
-from monitor.store.record import Record
+from monitor.store.record import Mark, Record
 
 FUTURE_MS = 5 * MINUTE_MS  # how far ahead of the wall clock a producer's may run
 RECORD_BYTES = 8_000_000  # past this, it is stored without waiting for the next tick
@@ -59,6 +59,14 @@ class Counter:
         rows = Rows(decoded.batch, times - times % self._pane_ms, keys, times)
         self._tallier.add(rows if kept.all() else rows[kept], self.ledger.panes.samples)
         self.events += int(kept.sum())
+
+    def observe(self, ends: Sequence[int], now: int) -> None:
+        """Take a fresh answer from the broker on where the partitions end."""
+        for partition, track in self.tracks.items():
+            track.observe(ends[partition], now)
+        for track in self.tracks.values():
+            if track.mark.skipped and track.mark.idle_at:  # its next message may be days away
+                self._end_gap(track.mark, self._clock(now).time_ms)
 
     def fits(self, extent: Extent) -> bool:
         """Whether every partition can go on from where it is."""
@@ -122,14 +130,17 @@ class Counter:
                 track.mark.offset = int(read.offsets[index[-1]]) + 1
             if len(index := index[timely[index]]):
                 if track.mark.skipped:
-                    self._gaps.append((track.mark.clock_ms, int(stamps[index[0]])))
-                    track.mark.skipped = False
+                    self._end_gap(track.mark, int(stamps[index[0]]))
                 clocks[index] = track.follow(stamps[index], clock_ms, now)
         if asleep and clocks.max() > clock_ms + LEAP_MS:
             # A burst after a silence: the other partitions' share of it is still on its way.
             for track in self.tracks.values():
                 track.wake(now)
         return new, np.clip(clocks, clock_ms, self._clock(now).time_ms)
+
+    def _end_gap(self, mark: Mark, until_ms: int) -> None:
+        self._gaps.append((mark.clock_ms, until_ms))
+        mark.skipped = False
 
     def _clock(self, now: int) -> Clock:
         own = {p: track.mark for p, track in self.tracks.items()}

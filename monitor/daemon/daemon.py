@@ -143,7 +143,6 @@ class Daemon:
         return old
 
     def _fail(self, failure: Unavailable) -> None:
-        self._pipeline.drop()
         self._failure, self._failures = failure, self._failures + 1
         self._notices.warn(str(failure), f"not ready, and trying again: {failure}")
         self._show()

@@ -43,7 +43,7 @@ class Feed:
             for p, track in counter.tracks.items():
                 if not self.waiting:
                     track.mark.offset = max(track.mark.offset, positions[Partition(self.topic, p)])
-                track.observe(ends[p], now)
+            counter.observe(ends, now)
 
     def to_pause(self) -> set[Partition]:
         if self.waiting:

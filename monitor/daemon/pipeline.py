@@ -56,11 +56,14 @@ class Pipeline:
 
     def read(self, timeout_s: float) -> int:
         """Count a batch from each reader. Give how many messages that was."""
-        intakes = self._arrangement.intakes if self._arrangement else []
-        return sum(
+        arrangement, self._arrangement = self._arrangement, None  # gone, if a batch breaks off
+        intakes = arrangement.intakes if arrangement else []
+        messages = sum(
             intake.read(timeout_s if intake is intakes[-1] else 0, self._clock())
             for intake in intakes
         )
+        self._arrangement = arrangement
+        return messages
 
     @property
     def full(self) -> bool:
@@ -70,22 +73,23 @@ class Pipeline:
         """Ask the broker where the partitions end, and store what is due."""
         arrangement, self._arrangement = self._arrangement, None
         if arrangement:
-            extents, now = self._client.extents(self.topics), self._clock()
+            now, extents = self._ask()
         if not (arrangement and arrangement.holds(self._sharing.share(extents), extents, now)):
             self._store.sync()
-            extents, now = self._client.extents(self.topics), self._clock()
+            now, extents = self._ask()
             arrangement = self._arrange(extents, now)
         if self._store_due(arrangement, extents, now, store_all):
             self._report(arrangement.cursors(), extents, now)
             self._arrangement = arrangement
 
-    def drop(self) -> None:
-        self._arrangement = None
-
     def close(self) -> None:
         self._sharing.close()
         for reader in self._readers.values():
             reader.close()
+
+    def _ask(self) -> tuple[int, Mapping[str, Extent]]:
+        """The time is read first, so that an answer that was held up never passes for fresh."""
+        return self._clock(), self._client.extents(self.topics)
 
     def _store_due(
         self, arrangement: Arrangement, extents: Mapping[str, Extent], now: int, store_all: bool

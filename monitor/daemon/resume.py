@@ -19,19 +19,19 @@ def resume(
     model: Model, fold: Fold, client: Client, extent: Extent, partitions: Collection[int], now: int
 ) -> Counter:
     """The extent must be newer than the fold, or another replica's cursor could lie past it."""
-    config = model.config
-    ledger = fold.ledgers.get(model.fingerprint) or Ledger(config.plan, now)
+    ledger = fold.ledgers.get(model.fingerprint) or Ledger(model.config.plan, now)
     marks = {p: copy(ledger.marks[p]) for p in partitions if p in ledger.marks}
-    if unread := [p for p in partitions if p not in marks]:
-        features = len(model.baseline.schema.features)
-        starts = rewind(client, config.topic, extent, config.plan, features, now)
-        marks |= {p: starts[p] for p in unread}
+    if own := [p for p in partitions if p not in marks]:
+        unread = [p for p in range(len(extent.ends)) if p not in ledger.marks]
+        starts = rewind(client, model, extent, unread, now)
+        marks |= {p: starts[p] for p in own}
     tracks = {p: Track(ledger.cursor(p), mark, active_at=now) for p, mark in marks.items()}
     counter = Counter(model, ledger, extent, tracks)
     for partition, mark in marks.items():
         mark.idle_at = 0
         if reason := _fit(mark, extent, partition):
-            mark.skipped = True
+            # The gap starts here: what a quiet partition lost is no older than the model's clock.
+            mark.skipped, mark.clock_ms = True, max(mark.clock_ms, ledger.clock.time_ms)
             counter.resets.append((partition, reason))
     return counter
 

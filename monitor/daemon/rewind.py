@@ -1,6 +1,10 @@
 """Where a fingerprint starts in a partition that it has never counted."""
 
+import math
+from collections.abc import Collection
+
 from monitor.counting.plan import Plan
+from monitor.daemon.model import Model
 from monitor.durations import MINUTE_MS
 from monitor.kafka.client import Client, Extent
 from monitor.store.record import Mark
@@ -10,21 +14,23 @@ MOST_VALUES = 50_000_000  # so that wide models start as quickly as narrow ones
 
 
 def rewind(
-    client: Client, topic: str, extent: Extent, plan: Plan, features: int, now: int
-) -> list[Mark]:
-    """By partition: far enough back to fill the longest window, within a bound on the work."""
-    by_time = _offsets_for_windows(client, topic, extent, plan, now)
-    wanted = [
+    client: Client, model: Model, extent: Extent, partitions: Collection[int], now: int
+) -> dict[int, Mark]:
+    """Far enough back to fill the longest window, within a bound on the work for them all."""
+    plan, begins, ends = model.config.plan, extent.begins, extent.ends
+    by_time = _offsets_for_windows(client, model.config.topic, extent, plan, now)
+    wanted = {
         # Twice, because a window by count takes whole panes.
-        min(max(end - by_time.get(p, end), 2 * plan.most_events), end - begin)
-        for p, (begin, end) in enumerate(zip(extent.begins, extent.ends, strict=True))
-    ]
-    share = min(1, min(MOST_MESSAGES, MOST_VALUES // features) / max(1, sum(wanted)))
-    marks = []
-    for begin, end, messages in zip(extent.begins, extent.ends, wanted, strict=True):
-        offset = end - int(messages * share)
-        expired = 0 < begin == offset < end
-        marks.append(Mark(extent.topic_id, offset, skipped=expired or offset > end - messages))
+        p: min(max(ends[p] - by_time.get(p, ends[p]), 2 * plan.most_events), ends[p] - begins[p])
+        for p in partitions
+    }
+    most = min(MOST_MESSAGES, MOST_VALUES // len(model.baseline.schema.features))
+    share = min(1, most / max(1, sum(wanted.values())))
+    marks = {}
+    for p, messages in wanted.items():
+        offset = ends[p] - math.ceil(messages * share)
+        expired = 0 < begins[p] == offset < ends[p]
+        marks[p] = Mark(extent.topic_id, offset, skipped=expired or offset > ends[p] - messages)
     return marks
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.durations import MINUTE_MS, SECOND_MS
+from monitor.durations import SECOND_MS
+from monitor.store.clock import LEAP_MS
 from monitor.store.record import Cursor, Mark
 
 QUIET_MS = 3 * SECOND_MS  # a partition holds the clock this long after it last moved its own
-LEAP_MS = MINUTE_MS  # a longer step in time is believed only once the next message bears it out
 
 
 @dataclass

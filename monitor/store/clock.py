@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from monitor.durations import SECOND_MS
+from monitor.durations import MINUTE_MS, SECOND_MS
 from monitor.store.record import Mark
 
 GRACE_MS = 3 * SECOND_MS  # a pane closes this long after the clock passes it
+LEAP_MS = MINUTE_MS  # a longer step in time is believed only once the next message bears it out
 IDLE_TRUSTED_MS = 12 * SECOND_MS  # so that a dead replica's partitions come to hold the clock
 
 

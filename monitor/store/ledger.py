@@ -9,7 +9,7 @@ from monitor.arrays import Codes
 from monitor.counting.plan import CountWindow, Plan, TimeWindow
 from monitor.durations import SECOND_MS
 from monitor.judging.window import Window
-from monitor.store.clock import Clock
+from monitor.store.clock import LEAP_MS, Clock
 from monitor.store.panes import Panes
 from monitor.store.record import Cursor, Mark, Record
 
@@ -67,7 +67,8 @@ class Ledger(msgspec.Struct):
     @property
     def fresh_at(self) -> int:
         """When it was last both caught up and moving."""
-        return min(self._caught_up_at, self.clock.moved_at or self.opened_at)
+        # A partition that wakes up to LEAP_MS behind the clock holds it that long, and all is well.
+        return min(self._caught_up_at, (self.clock.moved_at or self.opened_at) + LEAP_MS)
 
     @property
     def _caught_up_at(self) -> int:

@@ -108,7 +108,8 @@ def test_a_burst_waits_for_the_other_partitions_share_of_it(world):
     assert world.window(1) == (-HOUR - 120, 200, "scored")
 
 
-def test_a_new_partition_is_read_from_its_start(world):
+def test_a_new_partition_is_read_from_its_start(world, monkeypatch):
+    monkeypatch.setattr("monitor.daemon.rewind.MOST_MESSAGES", 100)  # the others hold more
     world.start().flow(30)
     world.kafka.topics["events"].append([])
     world.flow(35, partitions=[0, 1, 2])
@@ -154,3 +155,21 @@ def test_the_manuals_example(world):
         world.daemon.catch_up()
         shown.append(world.window()[:2])
     assert shown == list(zip([None, 0, 0, 30, 30, 30], [int(row[3]) for row in rows], strict=True))
+
+
+def test_a_partition_that_wakes_a_little_behind_withholds_no_scores(world):
+    world.start().flow(70, partitions=[0])
+    for _ in range(60):
+        world.send(world.now - 55, 5, partition=1)
+        world.flow(1, partitions=[0])
+        assert world.window()[2] == "scored"
+
+
+def test_a_few_late_events_do_not_outweigh_a_busy_pane_in_the_classifier(world):
+    world.start(windows=[{"size": "5m", "step": "10s"}])
+    for _ in range(6):
+        world.send(world.now, 10_000)
+        for late in (30, 40, 50):
+            world.send(world.now - late, 100, shift=4)
+        world.wait(10, every=5)
+    assert world.model.adversary.auc < 0.55

@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
+from monitor.counting.tallier import Tallier
 from monitor.daemon.feed import Feed
 from monitor.errors import Unavailable
 from monitor.events.decoder import Decoder
@@ -49,6 +52,40 @@ def test_a_rewind_that_is_cut_short_leaves_the_window_filling(world, monkeypatch
     assert [any(f.skewed for f in window.features) for window in (short, long)] == [True, False]
     world.flow(240)
     assert world.window(1)[2] == "scored"
+
+
+def test_a_quiet_partitions_next_event_does_not_set_the_windows_filling(world, monkeypatch):
+    monkeypatch.setattr("monitor.daemon.rewind.MOST_MESSAGES", 2500)
+    for second in range(-600, 0):
+        world.send(second, 5)
+    world.send(-550, partition=1)
+    world.start().flow(20, partitions=[0])
+    world.flow(1)
+    assert [window.state for window in world.model.windows] == ["scored", "scored"]
+
+
+def test_what_a_quiet_partition_lost_is_a_gap_of_that_time_alone(world, monkeypatch):
+    world.start().flow(70, partitions=[0])
+    world.send(70, partition=1)
+    extents = world.kafka.extents
+    monkeypatch.setattr(
+        world.kafka, "extents", lambda t: {"events": replace(extents(t)["events"], begins=(0, 1))}
+    )
+    for partitions in [[0]] * 50 + [[0, 1]]:
+        world.flow(1, partitions)
+        assert [window.state for window in world.model.windows] == ["scored", "scored"]
+    assert world.daemon.status().offset_resets_total["events", "retention"] == 1
+
+
+def test_a_batch_that_breaks_off_is_not_stored_as_counted(world):
+    world.start().flow(10)
+    world.send(10, 50)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Tallier, "add", failing(MemoryError()))
+        with pytest.raises(MemoryError):
+            world.daemon.turn()
+    world.start().wait(60, every=10)
+    assert world.window(1) == (60, 150, "scored")
 
 
 def test_a_backlog_is_read_in_bounded_memory_and_shows_no_scores(world, monkeypatch):
@@ -104,6 +141,23 @@ def test_a_loop_that_hangs_shows_no_frozen_scores(world):
     assert (world.window()[2], world.daemon.status().healthy) == ("stalled", True)
     world.now += 200
     assert not world.daemon.status().healthy
+
+
+def test_an_answer_from_before_a_freeze_does_not_pass_for_a_fresh_one(world):
+    world.start().flow(70)
+    answer = world.kafka.extents(["events"])
+
+    def freeze(_):
+        for world.now in range(70, 1000):
+            world.send(world.now)
+        return answer
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(world.kafka, "extents", freeze)
+        world.daemon.tick(store_all=True)
+    assert world.window()[2] == "stalled"
+    world.wait(1)
+    assert (world.model.events_total, world.model.rejected_total["too_old"]) == (1630, 0)
 
 
 def test_a_registry_outage_pauses_the_topic_and_rejects_nothing(world):
