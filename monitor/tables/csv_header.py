@@ -53,7 +53,10 @@ def find_header(path: Path, rows: list[Row]) -> tuple[Row | None, Row]:
         if _filled(second.cells) > _filled(first.cells):
             return second, second  # below a row that names groups of columns
         units = {i: cell for i, cell in enumerate(second.cells) if cell and not is_marker(cell)}
-        if units.keys() & figures and not any(unit in columns[i] for i, unit in units.items()):
+        named = units.keys() & figures and not any(unit in columns[i] for i, unit in units.items())
+        # A dash is the unit of a pure number, unless it is how this file marks its gaps.
+        dashed = {*second.cells} - {""} == {"-"} and sum("-" in row.cells for row in table) == 1
+        if named or (dashed and width > 1):
             raise InputError(
                 f"{path}: lines {first.line} and {second.line} both look like headers. Name the "
                 "right one with --header-line, or delete the row of units"

@@ -78,6 +78,7 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
         (CLEAN.replace(",2.25", ',"2.25'), "quote opened on line 3"),
         (CLEAN.replace("price", "age"), "more than one column named 'age'"),
         (CLEAN.replace("\n", "\nyears,,EUR\n", 1), "lines 1 and 2 both look like headers"),
+        (CLEAN.replace("\n", "\n-,,-\n", 1), "lines 1 and 2 both look like headers"),
         (CLEAN.replace(",", " "), "--delimiter ' '"),
         ("\n\n", "is empty"),
     ],
@@ -146,3 +147,8 @@ def test_what_a_csv_writer_wrote_is_read_back(tmp_path_factory, words, delimiter
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(csv_file, "_CHUNK", 50)
         assert read_text(tmp_path_factory.mktemp("csv"), text.getvalue())["word"] == words
+
+
+def test_a_first_row_of_dashes_is_data_where_dashes_mark_gaps(tmp_path):
+    values = read_text(tmp_path, "age,price\n-,-\n45,2.25\n27,-\n52,3.5\n31,1.5\n")
+    assert values["age"] == [None, 45, 27, 52, 31]
