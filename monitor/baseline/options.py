@@ -6,7 +6,7 @@ from os import PathLike
 from zoneinfo import ZoneInfo
 
 from monitor.errors import InputError
-from monitor.tables.options import ReadOptions
+from monitor.tables.options import ReadOptions, column_names
 
 MOST_BINS = 100
 
@@ -30,10 +30,7 @@ class FitOptions:
 
     def __post_init__(self) -> None:
         for option in ("include", "exclude", "categorical", "numeric"):
-            names = getattr(self, option)
-            if isinstance(names, str):
-                names = [name.strip() for name in names.split(",") if name.strip()]
-            setattr(self, option, () if names is None else tuple(names))
+            setattr(self, option, column_names(getattr(self, option)))
         if not 2 <= self.bins <= MOST_BINS:
             raise InputError(f"--bins takes a number from 2 to {MOST_BINS}, not {self.bins}")
         try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from monitor.errors import InputError
 from monitor.psi import THRESHOLD
-from monitor.tables.options import ReadOptions, comma_list
+from monitor.tables.options import ReadOptions, column_names
 
 COLUMN_OPTIONS = ("include", "exclude", "categorical", "numeric")
 
@@ -26,8 +26,7 @@ class CompareOptions:
 
     def __post_init__(self) -> None:
         for option in COLUMN_OPTIONS:
-            names = getattr(self, option)
-            setattr(self, option, comma_list(names) if isinstance(names, str) else tuple(names))
+            setattr(self, option, column_names(getattr(self, option)))
         if both := sorted({*self.numeric} & {*self.categorical}):
             raise InputError(f"{both[0]!r} is in both --numeric and --categorical: choose one")
         if not 0 < self.threshold < float("inf"):

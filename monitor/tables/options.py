@@ -1,7 +1,7 @@
 """What a user can say about a file where it cannot speak for itself."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from monitor.errors import InputError
@@ -11,6 +11,11 @@ _DATE_FORMAT = re.compile(r"(?=.*%[Yy])([^%]|%[aAbBdfHIjmMpSyYz%])+")
 
 def comma_list(text: str | None) -> tuple[str, ...]:
     return tuple(item.strip() for item in (text or "").split(",") if item.strip())
+
+
+def column_names(names: Iterable[object] | None) -> tuple[str, ...]:
+    """From one comma-separated string, or from a data frame's labels, which may be numbers."""
+    return comma_list(names) if names is None or isinstance(names, str) else tuple(map(str, names))
 
 
 @dataclass(frozen=True)
