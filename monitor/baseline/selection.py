@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from monitor.baseline.options import FitOptions
-from monitor.baseline.roles import Role, named_like_label, named_like_time, role_of
+from monitor.baseline.roles import Role, is_part_of_date, named_like_label, named_like_time, role_of
 from monitor.baseline.scorecard import Edges, Groups
 from monitor.baseline.survey import Survey
 from monitor.errors import InputError
@@ -13,6 +13,7 @@ from monitor.tables.columns import kind_of
 from monitor.tables.table import Table, listed
 
 MOST_FEATURES = 10_000
+FEW_ROWS = 100
 _REASONS = {
     "timestamp": "a timestamp",
     "date": "a date",
@@ -98,6 +99,12 @@ class Wishes:
                 chosen.left_out[name] = f"it holds {column.type}, not numbers or categories"
             elif role in _REASONS and not (name in self.features or (lonely and role == "counter")):
                 chosen.left_out[name] = _REASONS[role]
+            elif (
+                chosen.time_column
+                and name not in self.features
+                and is_part_of_date(name, chosen.time_column, options.timezone, survey)
+            ):
+                chosen.left_out[name] = "a part of the date; --numeric or --categorical keeps it"
             elif name in self.numeric or (holds_numbers and name not in self.categorical):
                 chosen.numeric.append(name)
             else:
@@ -111,6 +118,10 @@ class Wishes:
                 chosen.notes.append(
                     f"{name!r} is named like a label. If live events lack it, --exclude it."
                 )
+        if survey.rows < FEW_ROWS:
+            chosen.notes.append(
+                f"With under {FEW_ROWS} rows, even a large change passes for noise."
+            )
         return chosen
 
     def _may_be_feature(self, name: str) -> bool:

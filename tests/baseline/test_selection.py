@@ -134,3 +134,29 @@ def test_a_wish_that_cannot_be_met_names_the_fix(options, message):
 def test_no_rows_are_refused():
     with pytest.raises(InputError, match="no rows"):
         fit(X[:0])
+
+
+def test_parts_of_the_date_are_left_out_unless_asked_for():
+    local = STAMPS - np.timedelta64(5, "h")
+    month, day = local.astype("datetime64[M]"), local.astype("datetime64[D]")
+    columns = {
+        "at": STAMPS,
+        "Month": month.astype(int) % 12 + 1,
+        "day": (day - month).astype(int) + 1,
+        "year": 1990 + UNIQUE % 30,  # of a car, say
+        "weekday": day.astype(int) % 7,
+    }
+    baseline = fit(columns)
+    assert baseline.schema.names == ("year", "weekday")
+    assert "part of the date" in baseline.left_out["Month"]
+    assert "Month" in fit(columns, numeric="Month").schema.names
+    assert "Month" in fit(columns, time_column="none").schema.names
+
+
+def test_too_few_rows_to_show_skew_are_pointed_out():
+    assert "under 100 rows" in fit(X[:5]).notes[0]
+    assert not fit(X[:100]).notes
+
+
+def test_columns_can_be_named_by_number_as_in_pandas():
+    assert fit({"0": X, "1": X}, exclude=[0]).schema.names == ("1",)
