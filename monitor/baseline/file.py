@@ -5,6 +5,7 @@ import os
 import secrets
 import struct
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -66,6 +67,12 @@ def checksum_of(content: bytes) -> str:
     return digest.hex()[:8]
 
 
+def is_baseline(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(SIGNATURE)) == SIGNATURE
+    return False
+
+
 def save(baseline: Baseline, path: Path) -> None:
     content = encode(baseline)
     if len(content) > MOST_BYTES:
@@ -87,7 +94,7 @@ def save(baseline: Baseline, path: Path) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        raise InputError(f"cannot write {path}: {error.strerror}. Save it elsewhere") from None
 
 
 def load(path: Path) -> Baseline:

@@ -62,17 +62,20 @@ def baseline(
     ] = None,
 ) -> None:
     """Turn training data into the baseline file that live events are compared with."""
+    from monitor.baseline.file import is_baseline
     from monitor.baseline.model import Baseline
     from monitor.baseline.summary import summary
     from monitor.cli.baseline_text import print_overview
     from monitor.export.terminal import stdout
-    from monitor.tables.files import find_files
+    from monitor.tables.files import find_files, named_like_table
 
     if output.is_dir():
         raise InputError(f"-o {output} is a folder: name a file, like {output / 'model.skewd'}")
     for source in (*find_files(train), bins_file):
         if source and source.exists() and output.exists() and output.samefile(source):
             raise InputError(f"-o {output} would overwrite the input: name another file")
+    if output.exists() and named_like_table(output) and not is_baseline(output):
+        raise InputError(f"-o {output} would overwrite a data file: name one like model.skewd")
     fitted = Baseline.fit(
         train,
         time_column=time_column,

@@ -10,7 +10,7 @@ from rich.table import Table
 from monitor.export.terminal import new_table, plain
 
 _BAR_WIDTH = 24
-_NAMES_SHOWN = 12
+_NAMES_SHOWN = 30
 
 
 def print_overview(console: Console, path: object, held: Mapping[str, Any]) -> None:
@@ -27,6 +27,7 @@ def _overview(held: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "rows", f"{rows}; {held['reference_rows']:,} kept, coded, for the classifier"
     kinds = Counter(feature["kind"] for feature in held["features"].values())
     yield "features", ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+    yield "", _some(list(held["features"]))
     if held["prediction"]:
         yield "prediction", held["prediction"]
     if segments := held["segments"]:
@@ -46,10 +47,14 @@ def _overview(held: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for name, reason in held["left_out"].items():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
-        more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-        yield "left out", f"{', '.join(names[:_NAMES_SHOWN])}{more} ({reason})"
+        yield "left out", f"{_some(names)} ({reason})"
     for note in held["notes"]:
         yield "note", note
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
 def print_details(console: Console, held: Mapping[str, Any]) -> None:

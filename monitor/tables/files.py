@@ -80,7 +80,11 @@ def tables_in(folder: Path) -> list[Path]:
             "export it to plain Parquet first"
         )
     files = (Path(top, name) for top, _, names in os.walk(folder) for name in names)
-    return sorted(f for f in files if _suffix(f) in _FORMATS and not _hidden(f.relative_to(folder)))
+    return sorted(f for f in files if named_like_table(f) and not _hidden(f.relative_to(folder)))
+
+
+def named_like_table(path: Path) -> bool:
+    return _suffix(path) in _FORMATS
 
 
 def _hidden(path: Path) -> bool:

@@ -46,6 +46,7 @@ def test_it_says_what_it_made_and_what_it_left_out():
     assert code == 0
     assert Baseline.load("new/m.skewd").checksum in output
     assert "5 numeric, 3 categorical" in output
+    assert ", ".join(Baseline.load("new/m.skewd").schema.names) in output
     assert "label, weight (excluded)" in output
     assert "timestamp (the time column)" in output
 
@@ -58,6 +59,14 @@ def test_it_never_writes_over_its_input(train, output):
     code, _, message = skewd(f"baseline {train} -o {output}")
     assert (code, Path("train.parquet").read_bytes()) == (2, before)
     assert "overwrite the input" in message
+
+
+def test_it_writes_over_a_baseline_but_not_over_other_data():
+    Path("test.csv").write_text("x\n1\n")
+    code, _, message = skewd("baseline train.parquet -o test.csv")
+    assert (code, Path("test.csv").read_text()) == (2, "x\n1\n")
+    assert "overwrite a data file" in message
+    assert [skewd("baseline train.parquet -o model.json").code for _ in range(2)] == [0, 0]
 
 
 @pytest.mark.parametrize(
