@@ -65,7 +65,7 @@ def compare(
 
     if format == "json":
         for comparison in comparisons.values():
-            print(json.dumps(comparison.to_dict()))
+            print(json.dumps(comparison.to_dict()), flush=True)
     elif paired:
         output.print_pairs(comparisons)
     else:

@@ -12,7 +12,10 @@ from monitor.cli.demo import demo
 from monitor.cli.inspect import inspect
 from monitor.cli.replay import replay
 from monitor.cli.run import run
+from monitor.cli.version import options
 from monitor.errors import InputError
+
+PIPE_CLOSED = 141  # as a shell reports SIGPIPE
 
 app = typer.Typer(
     help="Watch live features for skew against the training data.",
@@ -20,6 +23,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.callback()(options)
 app.command()(demo)
 app.command()(baseline)
 app.command()(inspect)
@@ -37,3 +41,8 @@ def main() -> None:
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as stop:
+        # Typer and Rich answer `| head` with 1, which is how `compare` says "different".
+        if isinstance(stop.__context__, BrokenPipeError):
+            sys.exit(PIPE_CLOSED)
+        raise
