@@ -49,6 +49,8 @@ def print_timeline(results: Iterable[Result], checksum: str) -> None:
             console.print(header, style="bold", soft_wrap=True)
         verdicts[verdict(window, adversary)] += 1
         flags.update(feature.name for feature in window.features if feature.skewed)
+        for segment in window.segments:
+            flags.update(f"{f.name} in {segment.name}" for f in segment.features if f.skewed)
         if window.features and adversary and adversary.skewed:
             flags["(classifier)"] += 1
         console.print(_timeline_row(number, window, adversary), soft_wrap=True)
@@ -67,6 +69,8 @@ def _timeline_row(number: int, window: WindowReport, adversary: AdversaryReport 
         lines[0] += f" (and {len(lines) - 1} more)"
     note = lines[0] if lines else "window still filling" if window.state == "filling" else ""
     worst = ranked(window.features)[0]
+    if not note and worst.psi >= worst.threshold:
+        note = f"{worst.name}: {worst.reason}"
     psi = f"{worst.psi:.3f} / {worst.threshold:.2f}"
     auc = f"{adversary.auc:.2f} / {adversary.threshold:.2f}" if adversary else "-"
     return row + plain(_SCORES.format(psi, auc, note).rstrip())

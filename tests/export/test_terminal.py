@@ -1,4 +1,5 @@
 from monitor.export.terminal import feature_table, print_bin_tables, print_timeline, stdout
+from monitor.judging.report import SegmentScore
 from tests.support.reports import APRIL_MS, AWKWARD, HOUR_MS, adversary, feature, shifted, window
 
 
@@ -26,6 +27,18 @@ def test_timeline(capsys):
         "1 income",
         "1 (classifier)",
     ]
+
+
+def test_a_psi_over_its_limit_that_is_no_skew_says_why(capsys):
+    noisy = feature(counts=(70, 10, 10, 10, 0, 0), skewed=False, reason="noise can explain it")
+    print_timeline([(window(noisy), None)], "abc")
+    assert lines(capsys)[3].endswith("/ 0.20 - age: noise can explain it")
+
+
+def test_the_totals_name_what_was_skewed_in_a_segment(capsys):
+    segments = (SegmentScore("EU", 100, (shifted(),)),)
+    print_timeline([(window(feature(), segments=segments), None)], "abc")
+    assert lines(capsys)[-2:] == ["1 of 1 windows skewed.", "1 income in EU"]
 
 
 def test_windows_without_times_are_numbered(capsys):
