@@ -152,9 +152,10 @@ class Daemon:
         problem = str(failure) if failure else None
         if not failure and pipeline.missing_topics == pipeline.topics:
             problem = f"topic {min(pipeline.topics)!r} does not exist"
+        now = self._clock()
         disk_failed = isinstance(failure, StoreUnavailable)
         status = Status(
-            models=tuple(model_status(w, totals, self._started_at) for w in self._watchers),
+            models=tuple(model_status(w, totals, self._started_at, now) for w in self._watchers),
             lag={(topic, number): lag for (topic, number), lag in pipeline.lag.items()},
             offset_resets_total={
                 (topic, reason): totals.resets[topic, reason]
@@ -169,4 +170,4 @@ class Daemon:
             external_url=self._config.external_url,
         )
         fresh_at = {w.model.config.name: w.ledger.fresh_at for w in self._watchers}
-        self._showing = Showing(status, fresh_at, self._clock())
+        self._showing = Showing(status, fresh_at, now)

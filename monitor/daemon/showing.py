@@ -1,6 +1,7 @@
 """What the daemon shows. Whether it is still fresh is decided when it is asked for."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from monitor.daemon.counter import TIME_REASONS
@@ -35,10 +36,10 @@ class Showing:
         return replace(status, models=models, healthy=now - self.made_at < STUCK_LOOP_MS)
 
 
-def model_status(watcher: Watcher, totals: Totals, started_at: int) -> ModelStatus:
+def model_status(watcher: Watcher, totals: Totals, started_at: int, now: int) -> ModelStatus:
     model, ledger = watcher.model, watcher.ledger
     config = model.config
-    return ModelStatus(
+    status = ModelStatus(
         name=config.name,
         topic=config.topic,
         labels=config.labels,
@@ -52,8 +53,15 @@ def model_status(watcher: Watcher, totals: Totals, started_at: int) -> ModelStat
         last_event_ms=ledger.last_event_at or ledger.opened_at or started_at,
         expect_events_within_ms=config.expect_events_within_ms,
     )
+    silent = now - status.last_event_ms > (config.expect_events_within_ms or math.inf)
+    # Windows by time drain in a silence. Those by count would keep their scores for ever.
+    return _stalled(status, but={w.name for w in config.plan.by_time}) if silent else status
 
 
-def _stalled(model: ModelStatus) -> ModelStatus:
-    windows = tuple(replace(w, state="stalled", features=(), segments=()) for w in model.windows)
-    return replace(model, windows=windows, adversary=None)
+def _stalled(model: ModelStatus, but: Collection[str] = ()) -> ModelStatus:
+    windows = tuple(
+        w if w.name in but else replace(w, state="stalled", features=(), segments=())
+        for w in model.windows
+    )
+    current = any(w.events for w in windows if w.name in but)
+    return replace(model, windows=windows, adversary=model.adversary if current else None)

@@ -127,11 +127,13 @@ def test_time_from_a_field_wins_over_the_records(world):
 
 
 def test_a_window_by_count_takes_the_newest_whole_panes(world):
-    world.start(windows=[{"events": 1000}]).flow(34)
+    world.start(windows=[{"events": 1000}], expect_events_within="25h").flow(34)
     assert world.window() == (30, 300, "filling")
     world.flow(150)
     world.wait(24 * HOUR, every=HOUR)
     assert world.window()[1:] == (1240, "scored")
+    world.wait(2 * HOUR, every=HOUR)
+    assert (world.window()[2], world.model.adversary) == ("stalled", None)
 
 
 def test_bad_messages_cost_no_other_event_and_stay_out_of_the_log(world, caplog):
