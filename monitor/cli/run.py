@@ -2,6 +2,8 @@
 
 import gc
 import os
+import signal
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -34,6 +36,9 @@ def run(
 
     A changed config or baseline file, or SIGHUP, reloads. SIGTERM or Ctrl-C stops.
     """
+    # Until the service has loaded, there is nothing to store and nothing to reload.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     # The matrices are small: more threads would only spin. Read when NumPy is first imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from monitor.config.load import config_from_options, load_config

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from monitor.config.model import Config
@@ -38,7 +39,9 @@ class Service:
         daemon = Daemon(self._config, self._models, connect(self._config.kafka))
         with closing(serve(self._config.listen, daemon.status)) as server, closing(daemon):
             names = ", ".join(model.config.name for model in self._models)
-            log.info("watching %s, and serving on port %d", names, server.port)
+            listen = replace(self._config.listen, port=server.port)
+            scheme = "https" if listen.tls_cert else "http"
+            log.info("watching %s, and serving on %s://%s", names, scheme, listen)
             while not self._stopping:
                 if self._dead_thread:
                     raise RuntimeError("one of skewd's threads has died") from self._dead_thread

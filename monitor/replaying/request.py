@@ -94,7 +94,9 @@ def _plan(window: str, step: str) -> Plan:
 
 
 def _row_counts(window: str, step: str) -> tuple[int, int]:
-    if len(window) > 12 or not step.isdecimal() or not 0 < int(step[:13]) <= int(window):
+    if not step.isdecimal():
+        raise InputError(f"--window {window} counts rows, so --step must be a number of rows too")
+    if len(window) > 12 or not 0 < int(step[:13]) <= int(window):
         raise InputError("a --window by rows takes 1 row or more, and a --step from 1 to as many")
     if int(window) > MOST_STEPS * int(step):
         raise InputError(f"a window takes at most {MOST_STEPS:,} steps: lengthen --step")

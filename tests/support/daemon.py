@@ -64,12 +64,12 @@ class Skewd:
 
     @property
     def serving(self):
-        return "serving on port" in self.log
+        return "serving on http" in self.log
 
     @property
     def port(self):
         def logged():
-            found = re.search(r"serving on port (\d+)", self.log)
+            found = re.search(r"serving on http\S*:(\d+)", self.log)
             assert found or self._listener.is_alive(), self.log
             return found
 
