@@ -28,13 +28,10 @@ _PLAIN_FAULT = 0.25  # of all rows in one cell
 @dataclass(frozen=True, eq=False)
 class Limits:
     base: Floats  # by feature: the user's threshold
+    thresholds: Floats  # by feature: that threshold after calibration
     allowance: Floats  # by feature: the divergence that is ordinary, with its margin
     shift: Floats  # by feature
     flood: Floats  # by cell
-
-    @property
-    def thresholds(self) -> Floats:
-        return np.maximum(self.base, self.allowance)
 
 
 def limits_of(
@@ -55,8 +52,10 @@ def limits_of(
         allowance = (np.sqrt(allowance) + np.sqrt(SLACK_MARGIN * slack.divergence)) ** 2
         shift += slack.shift
         flood += slack.flood
-    allowance[[name in rules.thresholds for name in schema.names]] = 0
-    return Limits(base, allowance, shift, flood)
+    # Bins that are always empty lift the PSI far above the divergence.
+    raised = np.maximum(allowance, FLOOD_MARGIN * ordinary.typical_psi if ordinary else 0)
+    free = np.array([name not in rules.thresholds for name in schema.names])
+    return Limits(base, np.maximum(base, raised * free), allowance * free, shift, flood)
 
 
 def _flood_limits(schema: Schema, shares: Floats, ordinary: Ordinary | None) -> Floats:

@@ -8,6 +8,7 @@ from scipy.special import chdtri
 
 from monitor.arrays import Bools, Floats
 from monitor.features.schema import INVALID, MISSING, Schema
+from monitor.psi import EPS, psi_terms
 
 _DEVIATIONS = 2.0  # of noise, taken off a flood or a shift
 _TINY = 1e-30  # stands in for a zero that would be divided by, or have its logarithm taken
@@ -44,6 +45,11 @@ class Samples:
 
     def by_feature(self, by_bin: Floats) -> Floats:
         return np.add.reduceat(by_bin, self.schema.bin_starts[:-1], axis=-1)
+
+    def psi_by_bin(self, eps: float = EPS) -> Floats:
+        expected, live = self.training_bins / self.training_rows, self.live_bins / self.live_rows
+        with np.errstate(divide="ignore", invalid="ignore"):  # empty bins, where eps is 0
+            return np.where(expected == live, 0.0, psi_terms(expected, live, eps))
 
     def divergence(self) -> Floats:
         """By feature, the G statistic per row: near the PSI, but empty bins do not blow it up."""

@@ -25,6 +25,7 @@ _FREQUENT = 0.9  # the quantile over all windows
 _ENOUGH_ROWS = 50  # in a typical window; thinner ones are widened
 _QUIET = 0.3  # of a typical window's rows; the few rows of quieter windows set no limits
 _CHANCE = 0.05
+_FAR = 1.0  # a divergence
 _MOST_WIDENING = 16
 _SIZES_MS = [
     *(minutes * MINUTE_MS for minutes in (1, 5, 15, 30)),
@@ -61,6 +62,7 @@ class Ordinary:
     shift: Range  # by feature
     flood: Range  # by cell
     typical_flood: Floats  # by feature: of its most flooded cell, whichever that is
+    typical_psi: Floats  # by feature; 0 unless its windows always differ, as a weekday's do
 
     def for_size(self, size_ms: int) -> "Ordinary":
         """Windows that are shorter than those measured swing further."""
@@ -71,6 +73,7 @@ class Ordinary:
             self.shift.times(swing),
             self.flood.times(swing),
             self.typical_flood * swing,
+            self.typical_psi,
         )
 
 
@@ -96,22 +99,30 @@ def learn_ordinary(
     if period_ms(history) < max(LEAST_PERIOD_MS, LEAST_STRETCHES * size_ms):
         return None
     measures = [
-        (own.divergence(), own.noise(_CHANCE), own.shift(), own.flood())
+        (
+            own.divergence(),
+            own.noise(_CHANCE),
+            own.shift(),
+            own.flood(),
+            own.by_feature(own.psi_by_bin()),
+        )
         for own in _stretches(schema, history, counts, size_ms)
     ]
     if len(measures) < LEAST_STRETCHES:
         return None
-    divergences, noises, shifts, floods = zip(*measures, strict=True)
+    divergences, noises, shifts, floods, psis = zip(*measures, strict=True)
     pairs = list(zip(divergences, noises, strict=True))
-    beyond = Range.of([(divergence - noise).clip(0) for divergence, noise in pairs])
+    beyond = [(divergence - noise).clip(0) for divergence, noise in pairs]
+    always = np.median(np.concatenate(beyond), axis=0) > _FAR
     ratios = [divergence / noise for divergence, noise in pairs]
     peaks = np.maximum.reduceat(np.concatenate(floods), schema.cell_starts[:-1], axis=1)
     return Ordinary(
         size_ms,
-        beyond.times(_volatile(ratios, period_ms(history) // size_ms)),
+        Range.of(beyond).times(_volatile(ratios, period_ms(history) // size_ms)),
         Range.of(shifts),
         Range.of(floods),
         np.median(peaks, axis=0),
+        np.median(np.concatenate(psis), axis=0) * always,
     )
 
 

@@ -8,7 +8,6 @@ from monitor.arrays import Bools, Floats
 from monitor.judging.limits import Limits, broken_cells
 from monitor.judging.noise import Samples
 from monitor.judging.window import Rules
-from monitor.psi import psi_terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +25,7 @@ class Verdicts:
 def decide(samples: Samples, limits: Limits, rules: Rules, chance: float) -> Verdicts:
     """`chance` is how often noise alone may flag one feature."""
     schema = samples.schema
-    expected = samples.training_bins / samples.training_rows
-    terms = _terms(expected, samples.live_bins / samples.live_rows, rules.eps)
+    terms = samples.psi_by_bin(rules.eps)
     psi = samples.by_feature(terms)
 
     # Half of the chance goes to the test of the whole feature, and half to its cells.
@@ -43,8 +41,3 @@ def decide(samples: Samples, limits: Limits, rules: Rules, chance: float) -> Ver
     broken = flooded[broken_cells(schema)].any(axis=1)
     skewed = broken | ((psi >= threshold) & (unusual | (divergence > limits.allowance)))
     return Verdicts(terms, psi, threshold, limits, flooded, skewed)
-
-
-def _terms(expected: Floats, live: Floats, eps: float) -> Floats:
-    with np.errstate(divide="ignore", invalid="ignore"):  # empty bins, where eps is 0
-        return np.where(expected == live, 0.0, psi_terms(expected, live, eps))

@@ -55,6 +55,12 @@ def test_summer_time_is_no_skew_where_no_zone_was_given(training, live):
     assert share_flagged(reports(baseline, summer, "3h"), "hour") == 0
 
 
+def test_a_day_of_the_week_stays_under_its_threshold(training, live):
+    baseline = Baseline.fit(training.assign(x=training.time.dt.day_of_week))
+    own = scores(reports(baseline, live.assign(x=live.time.dt.day_of_week), "24h"), "x")
+    assert all(1 < score.psi < score.threshold for score in own)
+
+
 def test_a_feed_that_starts_late_is_compared_with_its_own_hours(baseline, live):
     [window] = reports(baseline, live[live.time.between("2024-06-03 15:00Z", "2024-06-04")], "24h")
     assert flagged([window]) == [set()]
