@@ -16,9 +16,10 @@ help: ## List these targets. ARGS="..." passes options on
 demo: .venv/.base ## Watch skewd catch two faults in real flight data
 	@$(BIN)/skewd demo $(ARGS)
 
+# More workers than a small machine has cores: the slowest tests mostly wait on Kafka.
 test: .venv/.dev ## Run the tests. Those that lack Java, Prometheus or Chromium are skipped
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-	$(BIN)/pytest -q -ra -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -q -ra -n 4 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev ## Check style, types and import directions
 	$(BIN)/ruff check
