@@ -37,6 +37,12 @@ def _parse_patience(text: str) -> int:
         raise InputError(f"{error}, or `never`") from None
 
 
+def _parse_window(text: str) -> int:
+    if text.isdecimal():
+        raise InputError(f"write {{events: {text}}} for a count, or add a unit, like {text}m")
+    return parse_duration_ms(text)
+
+
 def _number(below: float, example: str) -> Callable[[str], float]:
     def parse(text: str) -> float:
         try:
@@ -61,6 +67,7 @@ Topic = Annotated[str, parse_topic]
 Url = Annotated[str, _parse_url]
 Address = Annotated[Listen, parse_listen]
 DurationMs = Annotated[int, parse_duration_ms]
+WindowMs = Annotated[int, _parse_window]
 PatienceMs = Annotated[int, _parse_patience]
 Threshold = Annotated[float, _number(1000, "0.2")]
 Eps = Annotated[float, _number(1, "1e-10")]

@@ -9,7 +9,7 @@ import msgspec
 
 from monitor.config import scalars
 from monitor.config.model import ModelConfig
-from monitor.config.scalars import Count, DurationMs, Name, Threshold, Topic
+from monitor.config.scalars import Count, Name, Threshold, Topic, WindowMs
 from monitor.config.windows import WrittenWindow, plan_of
 from monitor.durations import HOUR_MS, MINUTE_MS
 from monitor.errors import InputError
@@ -26,7 +26,7 @@ class WrittenModel(msgspec.Struct, frozen=True):
     name: Name
     topic: Topic
     baseline: Path
-    windows: tuple[WrittenWindow | DurationMs, ...] = (5 * MINUTE_MS, HOUR_MS, 24 * HOUR_MS)
+    windows: tuple[WrittenWindow | WindowMs, ...] = (5 * MINUTE_MS, HOUR_MS, 24 * HOUR_MS)
     threshold: Threshold = _RULES.threshold
     thresholds: dict[str, Threshold] = {}
     ignore: tuple[str, ...] = ()

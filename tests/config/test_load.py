@@ -132,6 +132,7 @@ def test_an_empty_tls_block_turns_tls_on(load, line):
         ("windows: [{size: 5m, step: 1h}]", "would skip events"),
         ("windows: [{size: 24h, step: 1s}]", "needs 86,400 panes"),
         ("windows: [{size: 7d, step: 61m}]", "a longer step that divides the size"),
+        ("windows: [5000]", "write {events: 5000} for a count"),
         ("windows: [400d]", "at most 366d"),
         ("windows: [{size: 5m, events: 500}]", "or as {events: 5000}"),
         ("windows: [{events: 50}]", "under `min_events` (100)"),
