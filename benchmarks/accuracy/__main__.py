@@ -28,7 +28,7 @@ def main(
     """Measure false alarms and caught faults, with every monitor's default settings."""
     others = PEERS if peers else ()
     parts = {
-        Part.noise: lambda: alarms.no_drift(others),
+        Part.noise: alarms.no_drift,
         Part.ordinary: lambda: alarms.ordinary_flights(others),
         Part.faults: lambda: alarms.broken_flights(others),
         Part.lift: lambda: lift(tables(folder)),

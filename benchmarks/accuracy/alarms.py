@@ -16,7 +16,6 @@ from monitor.demo.flights import CATEGORICAL, NUMERIC
 MAIN_SPLITS = {1: "Jan-Mar, then Apr-May", 7: "Jul-Sep, then Oct-Nov"}
 WINDOWS = ("6h", "24h")
 _INDEPENDENT_WINDOWS = {100: 1000, 1000: 300, 10_000: 50, 100_000: 10}
-_PEERS_SIZE = 1000
 _FEATURES = (*NUMERIC, *CATEGORICAL)
 _SHUFFLE, _DEFAULT = "a column shuffled", "a default value in 30% of rows"
 _FAULTS = {
@@ -32,11 +31,11 @@ _ORDINARY_WINDOWS = {"evidently": 20, "nannyml": 200}
 _CAUGHT = 0.95
 
 
-def no_drift(peers: Sequence[str]) -> Iterator[Row]:
+def no_drift() -> Iterator[Row]:
+    """Without the peers: Evidently takes minutes for a few windows of these long tails."""
     split = Split(independent(100_000, seed=0), independent(1_000_000, seed=1))
     for size, count in _INDEPENDENT_WINDOWS.items():
-        live, own_peers = split.live[: size * count], peers if size == _PEERS_SIZE else ()
-        shares = _any_flag(split, live, str(size), own_peers)
+        shares = _any_flag(split, split.live[: size * count], str(size), peers=())
         case = f"no drift, {count:,} windows of {size:,}: any flag"
         yield Row.of_shares(case, "at most 1%", shares, shares["skewd"] <= 0.01)
 

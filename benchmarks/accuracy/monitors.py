@@ -59,8 +59,6 @@ def peer_flags(
 
 def _with_windows(table: pd.DataFrame, window: str) -> pd.DataFrame:
     """Rows of windows with too few events get -1."""
-    if window.isdecimal():
-        return table.assign(window=np.arange(len(table)) // int(window))
     numbers = (table[TIME] - pd.Timestamp(0, tz="UTC")) // pd.Timedelta(window)
     enough = numbers.groupby(numbers).transform("size") >= LEAST_EVENTS
     return table.drop(columns=TIME).assign(window=numbers.where(enough, -1))
