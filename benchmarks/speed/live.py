@@ -1,8 +1,8 @@
 """The daemon beside live traffic: many models, scrapes under load, and how soon gauges move."""
 
-import shutil
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from benchmarks.speed.throughput import EVENTS_A_SECOND
 from benchmarks.speed.traffic import Traffic, now_ms
 from benchmarks.speed.watched import Metrics, watched
 from benchmarks.speed.workloads import STANDARD
+from monitor import Baseline
 from monitor.durations import HOUR_MS, MINUTE_MS, SECOND_MS
 from monitor.store.clock import GRACE_MS
 
@@ -101,7 +102,11 @@ def _with_history(bench: Bench, topics: list[str], partitions: int) -> Traffic:
 
 def _models(bench: Bench, topics: list[str]) -> list[dict[str, Any]]:
     def copy(number: int) -> Path:
-        return shutil.copy(STANDARD.save_baseline(bench.folder), bench.folder / f"{number}.copy")
+        """Its note gives it a checksum of its own, or the daemon would hold them all as one."""
+        replace(baseline, notes=(f"copy {number}",)).save(path := bench.folder / f"{number}.copy")
+        return path
+
+    baseline = Baseline.load(STANDARD.save_baseline(bench.folder))
 
     return [
         {"name": f"m{i}", "topic": topic, "baseline": copy(i)} for i, topic in enumerate(topics)

@@ -1,6 +1,7 @@
 """The loop's turn: read, store, judge, show. It runs on one thread; only `status` on others."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Sequence
 
@@ -17,7 +18,6 @@ from monitor.errors import Unavailable
 from monitor.export.status import Status
 from monitor.kafka.client import Client
 from monitor.store.kafka_log import KafkaLog
-from monitor.store.ledger import Ledger
 from monitor.store.log import StoreUnavailable
 from monitor.store.sqlite_log import SqliteLog
 from monitor.store.store import Store
@@ -25,6 +25,7 @@ from monitor.store.store import Store
 log = logging.getLogger(__name__)
 
 TICK_MS = SECOND_MS
+JUDGING_S = 1.0  # in one tick: many models' first scores must not hold up the loop
 LONGEST_BACK_OFF_S = 5.0
 _SMALL_BATCH = 1000
 
@@ -58,21 +59,20 @@ class Daemon:
     def turn(self) -> float:
         """Do a little work. Give how many seconds to rest before the next turn."""
         try:
+            messages = self._pipeline.read(0.1)
             if self._failure or self._pipeline.full or self._until_tick_ms() <= 0:
                 self.tick()
-            messages = self._pipeline.read(0.1)
         except Unavailable as failure:
             self._fail(failure)
             return min(0.125 * 2.0 ** min(self._failures, 10), LONGEST_BACK_OFF_S)
         if messages >= _SMALL_BATCH or sum(self._pipeline.lag.values()) >= _SMALL_BATCH:
             return 0 if messages else 0.01
-        # A batch has a fixed cost, so a trickle is left to gather.
-        return max(0, min(self._pipeline.store_every_ms / 5, self._until_tick_ms())) / SECOND_MS
+        return max(0, min(self._gather_ms, self._until_tick_ms())) / SECOND_MS
 
     def tick(self, store_all: bool = False) -> None:
         self._ticked_at = self._clock()
         self._pipeline.tick(store_all)
-        self._watchers = [self._watcher(watcher.model, watcher) for watcher in self._watchers]
+        self._judge(math.inf if store_all else JUDGING_S)
         if self._failure:
             log.info("ready: the state is loaded and the broker answers")
         self._failure, self._failures = None, 0
@@ -105,7 +105,7 @@ class Daemon:
         self._disconnect()
 
     def _until_tick_ms(self) -> int:
-        return TICK_MS - abs(self._clock() - self._ticked_at)
+        return max(TICK_MS, self._gather_ms) - abs(self._clock() - self._ticked_at)
 
     def _connect(self, config: Config, client: Client) -> None:
         state = config.state
@@ -125,22 +125,27 @@ class Daemon:
         self._pipeline = Pipeline(
             config, models, self._client, self._store, self._totals, self._clock
         )
-        known = {watcher.model.fingerprint: watcher for watcher in self._watchers}
-        self._watchers = [self._watcher(model, known.get(model.fingerprint)) for model in models]
+        # A batch has a fixed cost, so a trickle is left to gather, and longer for many models.
+        self._gather_ms = min(max(15 * len(models), 200), 1500)
+        known = {(old.model.fingerprint, old.model.judge): old for old in self._watchers}
+        self._watchers = []
+        for model in models:
+            watcher = known.get((model.fingerprint, model.judge)) or Watcher(model)
+            watcher.model = model
+            self._watchers.append(watcher)
+        self._judge(JUDGING_S)
         self._show()
 
-    def _watcher(self, model: Model, old: Watcher | None) -> Watcher:
-        """Up to date. The old one goes on unless its rules have changed, or its ledger is gone."""
-        ledger = self._store.fold.ledgers.get(model.fingerprint) or Ledger(model.config.plan, 0)
-        if (
-            not old
-            or old.model.judge is not model.judge
-            or old.ledger.opened_at != ledger.opened_at
-        ):
-            return Watcher(model, ledger)
-        old.model = model
-        old.update(ledger)
-        return old
+    def _judge(self, seconds: float) -> None:
+        """A model that has to wait for a later tick is not taken for fresh meanwhile."""
+        deadline = time.monotonic() + seconds
+        for i, watcher in enumerate(self._watchers):
+            if ledger := self._store.fold.ledgers.get(watcher.model.fingerprint):
+                if ledger.opened_at != watcher.ledger.opened_at:  # new, or the state was lost
+                    watcher = self._watchers[i] = Watcher(watcher.model)
+                watcher.update(ledger)
+            if time.monotonic() > deadline:
+                break
 
     def _fail(self, failure: Unavailable) -> None:
         self._failure, self._failures = failure, self._failures + 1
@@ -169,5 +174,5 @@ class Daemon:
             reload_ok=self.reload_ok,
             external_url=self._config.external_url,
         )
-        fresh_at = {w.model.config.name: w.ledger.fresh_at for w in self._watchers}
+        fresh_at = {w.model.config.name: w.fresh_at for w in self._watchers}
         self._showing = Showing(status, fresh_at, now)

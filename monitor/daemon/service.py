@@ -78,6 +78,8 @@ class Service:
                 raise InputError("`listen` and `state` change only with a restart")
             models = load_models(config, self._models)
             client = _tried_client(config) if config.kafka != self._config.kafka else None
+            if not client and _topics(config) - _topics(self._config) and daemon.status().broker_up:
+                _tried_client(config).close()  # a topic that is denied would stop every model
         except (InputError, Unavailable) as error:
             log.error("the reload failed, so the config from before stays: %s", error)
             return False
@@ -87,10 +89,14 @@ class Service:
         return True
 
 
+def _topics(config: Config) -> set[str]:
+    return {model.topic for model in config.models}
+
+
 def _tried_client(config: Config) -> Client:
     client = connect(config.kafka)
     try:
-        client.extents({model.topic for model in config.models})
+        client.extents(_topics(config))
     except Unavailable:
         client.close()
         raise

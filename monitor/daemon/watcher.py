@@ -11,19 +11,20 @@ HISTORY_MOMENTS = 120
 
 
 class Watcher:
-    def __init__(self, model: Model, ledger: Ledger) -> None:
-        names = [window.name for window in ledger.plan.windows]
+    def __init__(self, model: Model) -> None:
+        names = [window.name for window in model.config.plan.windows]
         self.model = model
+        self.ledger = Ledger(model.config.plan, opened_at=0)
+        self.fresh_at = 0  # the ledger's, when the reports were last brought up to it
         self.windows = {n: WindowReport(n, None, None, 0, "too_few_events") for n in names}
         self.history: dict[str, tuple[Moment, ...]] = dict.fromkeys(names, ())
         self._judged: dict[str, object] = {}
         self._adversary = Adversary(model.baseline, model.config.rules)
         self._adversary_report: AdversaryReport | None = None
         self._revision = self._learned = 0
-        self.update(ledger)
 
     def update(self, ledger: Ledger) -> None:
-        self.ledger = ledger
+        self.ledger, self.fresh_at = ledger, ledger.fresh_at
         if ledger.revision != self._revision:
             self._revision = ledger.revision
             self._learn()

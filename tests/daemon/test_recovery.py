@@ -181,3 +181,14 @@ def test_a_missing_topic_is_named_and_waited_for(world, caplog):
     world.kafka.create_topic("events", 2, {})
     world.flow(65)
     assert world.window() == (60, 600, "scored")
+
+
+def test_models_that_wait_their_turn_to_be_judged_show_no_scores(world, monkeypatch):
+    world.start({}, {"name": "second"}).flow(65)
+    with monkeypatch.context() as patch:
+        patch.setattr("monitor.daemon.daemon.JUDGING_S", -1)
+        for world.now in range(65, 100):
+            world.daemon.tick()
+        assert [world.window(model=i)[2] for i in (0, 1)] == ["scored", "stalled"]
+    world.daemon.catch_up()
+    assert world.window(model=1) == world.window(model=0)
