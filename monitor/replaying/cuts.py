@@ -60,17 +60,17 @@ def by_month(timezone: str, times_ms: Ints) -> Cut:
     return Cut(times_ms - (times_ms - starts) % DAY_MS, DAY_MS, spans)
 
 
-def by_rows(size: int, step: int, rows: int, times_ms: Ints | None) -> Cut:
-    """In the order of time where there are times, and in the file's otherwise."""
+def by_rows(size: int, step: int, rows: int, times_ms: Ints | None, sort: bool) -> Cut:
+    """In the file's order, unless told to sort by time."""
     places = np.arange(rows)
-    if times_ms is not None:
+    if sort and times_ms is not None:
         order = np.argsort(times_ms, kind="stable")
         places[order], times_ms = np.arange(rows), times_ms[order]
 
     def times_of(start: int, end: int) -> Times:
         if times_ms is None:
             return None, None
-        return int(times_ms[start]), int(times_ms[min(end, rows) - 1]) + 1
+        return int(times_ms[start:end].min()), int(times_ms[start:end].max()) + 1
 
     starts = range(0, max(rows - size + step, 1), step)
     spans = [Span(start + size, start, f"{size} events") for start in starts]

@@ -19,7 +19,13 @@ from monitor.events.mapping import EventMapping
 from monitor.judging.window import Rules
 from monitor.replaying.cuts import by_month, by_plan, by_rows
 from monitor.replaying.replay import Cutter, Events, Result, replay
-from monitor.replaying.rows import holds_messages, message_rows, table_rows, usual_time_column
+from monitor.replaying.rows import (
+    holds_messages,
+    message_rows,
+    table_rows,
+    usual_time_column,
+    whole_time_column,
+)
 from monitor.tables.options import ReadOptions
 from monitor.tables.rows import open_for
 from monitor.tables.source import Source
@@ -54,7 +60,8 @@ class Request:
         window, step = self.window, self.step
         if isinstance(window, str) and self._by_rows:
             size, stride = _row_counts(window, step or window)
-            return lambda rows, times_ms: by_rows(size, stride, rows, times_ms)
+            sort = bool(self.time_column)
+            return lambda rows, times_ms: by_rows(size, stride, rows, times_ms, sort)
         if step and (window == "month" or isinstance(window, Plan)):
             raise InputError("--step goes with a --window like 6h or 1000")
         if window == "month":
@@ -70,7 +77,9 @@ class Request:
                 raise InputError("a file has no record timestamps: give --time-column PATH")
             return message_rows(events, read.encoding, schema, replace(mapping, time=time))
         table = open_for(events, schema, read)
-        if not (column or self._by_rows):
+        if not column and self._by_rows:
+            column = whole_time_column(table, self.baseline)
+        elif not column:
             named = mapping.time in table.schema.names
             column = mapping.time if named else usual_time_column(table, self.baseline)
         return table_rows(table, schema, column, mapping.timezone, self.rules.ignore)

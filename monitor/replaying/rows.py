@@ -21,7 +21,7 @@ from monitor.kafka.client import Messages
 from monitor.replaying.replay import Events
 from monitor.tables.columns import kind_of
 from monitor.tables.files import find_files, format_of, open_text
-from monitor.tables.rows import read_batches
+from monitor.tables.rows import read_batches, times_ms
 from monitor.tables.table import Table
 
 log = logging.getLogger(__name__)
@@ -36,21 +36,21 @@ def table_rows(
 
     def rows() -> Iterator[tuple[Batch, Ints | None]]:
         timeless = 0
-        for batch, times_ms in read_batches(table, schema, time_column, timezone, ignore):
-            if times_ms is not None and not (timed := _readable(times_ms)).all():
+        for batch, times in read_batches(table, schema, time_column, timezone, ignore):
+            if times is not None and not (timed := _readable(times)).all():
                 timeless += len(batch) - int(timed.sum())
-                batch, times_ms = batch[timed], times_ms[timed]
+                batch, times = batch[timed], times[timed]
             if len(batch):
-                yield batch, times_ms
+                yield batch, times
         if timeless:
             say_once(timeless, BAD_TIME)
 
     return rows
 
 
-def _readable(times_ms: Ints) -> Bools:
+def _readable(times: Ints) -> Bools:
     """From 1970 to 5138, as for the daemon. The years 1 and 9999 often stand for no time."""
-    readable: Bools = (times_ms >= 0) & (times_ms < 1000 * UNIT_LIMITS[0])
+    readable: Bools = (times >= 0) & (times < 1000 * UNIT_LIMITS[0])
     return readable
 
 
@@ -65,6 +65,19 @@ def usual_time_column(table: Table, baseline: Baseline) -> str:
             "columns of times: name one with --time-column, or cut by rows with --window 1000"
         )
     return times[0]
+
+
+def whole_time_column(table: Table, baseline: Baseline) -> str | None:
+    """The baseline's, if every row has a time in it. It lets windows by rows be calibrated."""
+    name = baseline.history and baseline.history.column
+    if (
+        not name
+        or name not in table.schema.names
+        or kind_of(table.schema.field(name).type) != "time"
+    ):
+        return None
+    whole = all(_readable(times_ms(batch[name])).all() for batch in table.batches([name]))
+    return name if whole else None
 
 
 def holds_messages(source: str, mapping: EventMapping) -> bool:

@@ -16,7 +16,7 @@ from monitor.export.results import window_json
 from monitor.replaying.cuts import by_rows
 from monitor.replaying.request import Request
 from tests.support.daemon import write_config
-from tests.support.flights import flights, shuffled
+from tests.support.flights import flights, shuffled, with_column
 from tests.support.traffic import traffic, trained
 
 MIDNIGHT_MS = int(datetime(2024, 1, 31, tzinfo=UTC).timestamp() * 1000)
@@ -83,7 +83,7 @@ def test_the_years_1_and_9999_stand_for_no_time(window, caplog):
 
 
 def test_a_step_that_does_not_divide_the_window_takes_two_panes_and_not_one_a_row():
-    cut = by_rows(1000, 333, 1999, None)
+    cut = by_rows(1000, 333, 1999, None, sort=False)
     assert len(set(cut.panes)) == 13
     assert {int(((cut.panes >= s.start) & (cut.panes < s.end)).sum()) for s in cut.spans} == {1000}
 
@@ -163,3 +163,14 @@ def test_a_feed_that_starts_at_noon_is_not_compared_with_a_whole_day():
     [(window, _)] = Request(baseline, "24h").replay(afternoon)
     assert window.state == "scored"
     assert not any(score.skewed for score in window.features)
+
+
+def test_windows_by_rows_are_calibrated_where_the_file_has_the_baselines_times():
+    baseline = Baseline.fit(flights("2013-01-01", "2013-03-01"))
+    days = flights("2013-03-01", "2013-03-05")
+    windows = [window for window, _ in Request(baseline, "400").replay(days)]
+    assert all(window.calibrated for window in windows)
+    assert not any(score.skewed for window in windows for score in window.features)
+    one_timeless = with_column(days, "timestamp", [None, *days["timestamp"][1:].to_pylist()])
+    windows = [window for window, _ in Request(baseline, "400").replay(one_timeless)]
+    assert (sum(window.events for window in windows), windows[0].calibrated) == (len(days), False)
