@@ -3,6 +3,7 @@
 import gc
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from operator import attrgetter
 
@@ -78,4 +79,6 @@ def measure(job: Job, handle: Callable[[list[bytes]], object], window: int = 1) 
 if __name__ == "__main__":
     job = msgspec.json.decode(sys.argv[1], type=Job)
     parse = parser(job.shape)
-    measure(job, lambda values: list(map(parse, values)))
+    # Dropping each result at once is quicker, as its memory is used again while still in cache.
+    kept = 0 if sys.argv[2] == "drop" else None
+    measure(job, lambda values: deque(map(parse, values), kept))

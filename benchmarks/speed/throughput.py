@@ -70,14 +70,22 @@ class Backlog:
 
     def against_floor(self, client: str, goal: float) -> tuple[Speed, Row]:
         """The best of each, run by turns so that both meet the same machine."""
-        runs = [(self.floor(client), self.daemon(client)) for _ in range(self.bench.repeats)]
-        floor, daemon = (max(each, key=attrgetter("rate")) for each in zip(*runs, strict=True))
+        runs = [
+            (self.floor(client, "keep"), self.floor(client, "drop"), self.daemon(client))
+            for _ in range(self.bench.repeats)
+        ]
+        floor, dropping, daemon = (
+            max(each, key=attrgetter("rate")) for each in zip(*runs, strict=True)
+        )
         ratio = daemon.rate / floor.rate
-        measured = f"{daemon}: {ratio:.2f} of its floor of {floor.rate:,.0f}"
+        measured = (
+            f"{daemon}: {ratio:.2f} of its floor of {floor.rate:,.0f}, "
+            f"{daemon.rate / dropping.rate:.2f} of a dropping floor of {dropping.rate:,.0f}"
+        )
         return daemon, Row(f"{self.workload.name}, {client}", measured, f"{goal}", ratio >= goal)
 
-    def floor(self, client: str) -> Speed:
-        return self._process(sys.executable, "floor", client, len(self.stamps_ms))
+    def floor(self, client: str, results: str) -> Speed:
+        return self._process(sys.executable, "floor", client, len(self.stamps_ms), results)
 
     def peer(self, peer: Peer) -> Speed:
         training = self.bench.folder / "training.parquet"

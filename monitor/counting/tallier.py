@@ -41,7 +41,8 @@ class Tallier:
 
     def add(self, rows: Rows, stored: Mapping[int, Sample]) -> None:
         """Rows that could not get into the `stored` sample of their pane are counted, not coded."""
-        starts, groups = np.unique(rows.panes, return_inverse=True)
+        starts = _distinct(rows.panes)
+        groups = starts.searchsorted(rows.panes)
         if len(starts) > self._most_panes:
             early = groups < len(starts) // 2
             self.add(rows[early], stored)
@@ -71,11 +72,16 @@ class Tallier:
         )
 
 
+def _distinct(values: Ints) -> Ints:
+    """Sorted. Neighbours are mostly equal, and dropping those first is far quicker."""
+    return np.unique(np.append(values[:-1][values[:-1] != values[1:]], values[-1:]))
+
+
 def _hours(times_ms: Ints | None, groups: Ints) -> Mapping[int, list[int]]:
     """By group, in order."""
     hours = defaultdict(list)
     if times_ms is not None:
-        for pair in np.unique(times_ms // HOUR_MS * len(groups) + groups).tolist():
+        for pair in _distinct(times_ms // HOUR_MS * len(groups) + groups).tolist():
             hour, group = divmod(pair, len(groups))
             hours[group].append(hour)
     return hours

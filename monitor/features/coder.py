@@ -8,7 +8,7 @@ from monitor.arrays import Codes, Floats, Ints
 from monitor.features.batch import Batch
 from monitor.features.schema import FIRST_VALUE, INVALID, MISSING, Schema
 
-_BLOCK_VALUES = 60_000  # compared against every edge while they are still in the CPU's cache
+_BLOCK_VALUES = 30_000  # compared against every edge while they are still in the CPU's cache
 
 
 class Coder:
@@ -60,14 +60,19 @@ def _edge_matrix(edges: Sequence[Sequence[float]]) -> Floats:
     return matrix
 
 
+@np.errstate()  # which also puts the buffer size back
 def _rank(numbers: Floats, edges: Floats) -> Codes:
     """Features by rows. One comparison per edge beats a search per column several times over."""
-    rows, features = numbers.shape
-    ranks = np.empty((features, rows), np.uint8)
-    step = max(256, _BLOCK_VALUES // max(features, 1))
-    for start in range(0, rows, step):
-        block = np.ascontiguousarray(numbers[start : start + step].T)
-        rank = (block >= edges).view(np.uint8).sum(axis=0, dtype=np.uint8) + np.uint8(FIRST_VALUE)
-        rank *= np.isfinite(block)  # leaves MISSING, or INVALID after the next line
-        ranks[:, start : start + step] = rank + np.isinf(block)
+    np.setbufsize(256)  # NumPy copies columns that are shorter than its buffer, at twice the cost
+    columns = np.ascontiguousarray(numbers.T)
+    ranks = np.empty(columns.shape, np.uint8)
+    step = max(1, _BLOCK_VALUES // max(len(numbers), 1))
+    for start in range(0, len(columns), step):
+        own = slice(start, start + step)
+        block, rank = columns[own], ranks[own]
+        (block >= edges[:, own]).view(np.uint8).sum(axis=0, dtype=np.uint8, out=rank)
+        rank += FIRST_VALUE
+        if not (finite := np.isfinite(block)).all():
+            rank *= finite  # leaves MISSING, or INVALID after the next line
+            rank += np.isinf(block)
     return ranks

@@ -21,7 +21,9 @@ class Load:
 
     def __init__(self, bootstrap, topic, seed, events_a_second):
         self.events = 0
-        self._producer = Producer({"bootstrap.servers": bootstrap, "enable.idempotence": True})
+        self._producer = Producer(
+            {"bootstrap.servers": bootstrap, "enable.idempotence": True, "log_level": 0}
+        )
         self._topic, self._seed = topic, seed
         self._rows = events_a_second // _CHUNKS_A_PANE
         self._sent, self._errors = [], []

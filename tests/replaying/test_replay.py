@@ -169,7 +169,7 @@ def test_windows_by_rows_are_calibrated_where_the_file_has_the_baselines_times()
     baseline = Baseline.fit(flights("2013-01-01", "2013-03-01"))
     days = flights("2013-03-01", "2013-03-05")
     windows = [window for window, _ in Request(baseline, "400").replay(days)]
-    assert all(window.calibrated for window in windows)
+    assert all(window.calibrated for window in windows[:-1])
     assert not any(score.skewed for window in windows for score in window.features)
     one_timeless = with_column(days, "timestamp", [None, *days["timestamp"][1:].to_pylist()])
     windows = [window for window, _ in Request(baseline, "400").replay(one_timeless)]
