@@ -34,7 +34,7 @@ class Grid:
 
     def below(self, value: float) -> float:
         """The edge that `value` just reaches."""
-        return self._border(value, -math.inf) if self.single else value
+        return self._border(value, -math.inf) if self.single else max(value, -sys.float_info.max)
 
     def above(self, value: float) -> float:
         """The edge that `value` just fails to reach."""

@@ -3,7 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from monitor.features.coder import Coder
@@ -109,6 +109,7 @@ def test_a_column_with_no_values_is_skewed_once_it_has_some(type_):
     ),
     st.integers(2, 12),
 )
+@example([(-1.7958972376246913e308, 1)], 2)
 def test_any_numbers_make_sound_bins_that_count_them_again_alike(runs, bins):
     values = [0.5, *(float(value) for value, times in runs for _ in range(times))] * 50
     baseline = fit(values, bins=bins)
