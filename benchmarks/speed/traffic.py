@@ -35,7 +35,7 @@ class Traffic:
         config = {"bootstrap.servers": bootstrap, "enable.idempotence": True}
         if atomic:
             config |= {"transactional.id": topics[0], "transaction.timeout.ms": 600_000}
-        self._producer, self._atomic = Producer(config | {"linger.ms": 20}), atomic
+        self._producer, self._atomic = Producer(config | {"linger.ms": 20, "log_level": 3}), atomic
         if atomic:
             self._producer.init_transactions(60)
         self._topics, self._values, self._partitions = topics, cycle(values), partitions
