@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -62,15 +63,17 @@ class _File:
         self._junk = Junk(path, layout)
 
     def read(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        with open_text(self._path, self._encoding) as text:
+        """Each chunk is parsed on a second core while the one before it is put to use."""
+        with open_text(self._path, self._encoding) as text, ThreadPoolExecutor(1) as parser:
             line = 1 + sum(1 for _ in islice(text, self._layout.skip_lines))
             chunk = _whole_lines(self._path, text, _CHUNK)
-            while chunk:
-                following = _whole_lines(self._path, text, _CHUNK)
-                rows = self._junk.removed_from(self._parsed(chunk, line), last=not following)
-                yield pa.record_batch({n: trimmed(rows[n]) for n in names}) if names else rows
+            parsing = parser.submit(self._parsed, chunk, line) if chunk else None
+            while parsing:
                 line += chunk.count("\n")
-                chunk = following
+                chunk, parsed = _whole_lines(self._path, text, _CHUNK), parsing.result()
+                parsing = parser.submit(self._parsed, chunk, line) if chunk else None
+                rows = self._junk.removed_from(parsed, last=not chunk)
+                yield pa.record_batch({n: trimmed(rows[n]) for n in names}) if names else rows
 
     def _parsed(self, chunk: str, first_line: int) -> pa.RecordBatch:
         delimiter, quote, escape = self._layout.dialect
