@@ -4,7 +4,8 @@ import numpy as np
 
 from monitor.arrays import Codes, Floats, Ints
 from monitor.baseline.model import Reference
-from monitor.baseline.sampling import Lottery, mix
+from monitor.baseline.sampling import Lottery
+from monitor.features.keys import mix
 
 REFERENCE_BYTES = 1_000_000
 REFERENCE_ROWS = (5_000, 20_000)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from monitor.arrays import Floats
 from monitor.baseline.survey import Survey
+from monitor.durations import DAY_MS
 from monitor.features.values import NUMBER
 from monitor.tables.columns import distinct_of, kind_of, numbers_of, plain
 from monitor.tables.times import NO_TIME, times_ms
@@ -25,7 +26,6 @@ _TIME_NAME = re.compile(r"timestamp|datetime|epoch|(^|_)(ts|time|date)(_|$)|_at(
 _LABEL_NAME = re.compile(r"(^|_)(label|target)$|^(y|class|outcome|ground_truth)$")
 _DATE_NAME = re.compile(r"timestamp|datetime|(^|_)date(_|$)|_at$")
 _CALENDAR_NAME = re.compile(r"year|yr|quarter|season|month|mnth|(week|day)(_?of_?(year|month))?")
-_DAY_MS = 86_400_000
 _EPOCHS = [(6e8 * unit, 4.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]  # 1989 to 2103
 _DATE_NUMBERS = [(3e4, 6e4), (19e6, 22e6), (19e12, 22e12)]  # a spreadsheet's days; 20240131...
 _DATE = r"^\d{4}-\d\d-\d\d"
@@ -46,7 +46,7 @@ def is_part_of_date(name: str, time_column: str, timezone: str, survey: Survey) 
     times = times_ms(survey.sample[time_column], timezone)
     in_order = np.argsort(times, kind="stable")[np.count_nonzero(times == NO_TIME) :]
     changes = np.count_nonzero(np.diff(distinct_of(survey.sample[name])[1][in_order]))
-    days = len(np.unique(times[in_order] // _DAY_MS))
+    days = len(np.unique(times[in_order] // DAY_MS))
     return bool(changes <= days and len(np.unique(times[in_order])) > 1)
 
 

@@ -4,18 +4,12 @@ import zlib
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Keys
+from monitor.arrays import Floats, Keys
+from monitor.features.keys import mix, ranks_in_runs
 
 
 def text_hash(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace"))
-
-
-def mix(keys: Keys) -> Keys:
-    """SplitMix64's finalizer."""
-    keys = (keys ^ (keys >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ (keys >> 27)) * np.uint64(0x94D049BB133111EB)
-    return keys ^ (keys >> np.uint64(31))
 
 
 class Lottery:
@@ -31,7 +25,7 @@ class Lottery:
     def draw(self, hashes: Keys) -> Floats:
         order = np.argsort(hashes)
         run = hashes[order]
-        copies: Ints = np.arange(len(run)) - run.searchsorted(run)
+        copies = ranks_in_runs(run)
         for earlier in self._seen:
             first = earlier.searchsorted(run)
             again = earlier.take(first, mode="clip") == run

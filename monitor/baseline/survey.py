@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.arrays import Floats, Keys
-from monitor.baseline.sampling import Lottery, mix, text_hash
+from monitor.baseline.sampling import Lottery, text_hash
 from monitor.errors import InputError
+from monitor.features.keys import mix
 from monitor.features.values import number_of
 from monitor.tables.columns import distinct_of, kind_of, numbers_of, plain
 from monitor.tables.table import Table

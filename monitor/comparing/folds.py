@@ -6,8 +6,8 @@ A tree that learns a row as A's and is then tested on its twin as B's does worse
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints, Keys
-from monitor.baseline.sampling import mix
 from monitor.comparing.hashes import number_bits
+from monitor.features.keys import mix
 
 COMMON_SHARE = 0.01
 COMMON_COPIES = 10

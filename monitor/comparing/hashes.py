@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.arrays import Floats, Keys
-from monitor.baseline.sampling import mix
+from monitor.features.keys import mix
 from monitor.tables.columns import kind_of, numbers_of, plain
 
 _NULL = np.float64("nan").view(np.uint64)  # so that NaN is null, and null is null in any type

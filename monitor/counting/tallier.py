@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Bools, Ints, Keys
-from monitor.counting.keys import ranks_in_runs
 from monitor.counting.tally import ANY_KEY, SAMPLE_ROWS, Counts, Sample, Tally, add_to
 from monitor.durations import HOUR_MS
 from monitor.features.batch import Batch
 from monitor.features.coder import Coder
+from monitor.features.keys import ranks_in_runs
 from monitor.features.schema import Schema
 
 _MOST_CELLS = 2_000_000  # counted in one go, over all the panes of a batch

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from monitor.arrays import Bools, Ints
-from monitor.counting.keys import keys_of, ranks_in_runs
 from monitor.counting.tallier import Rows, Tallier
 from monitor.daemon.model import Model
 from monitor.daemon.track import Track
 from monitor.durations import MINUTE_MS
 from monitor.events.decoded import Decoded
+from monitor.features.keys import keys_of, ranks_in_runs
 from monitor.kafka.client import Extent, Messages
 from monitor.store.clock import GRACE_MS, LEAP_MS, Clock
 from monitor.store.ledger import Ledger

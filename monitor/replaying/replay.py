@@ -8,20 +8,19 @@ import numpy as np
 from monitor.adversary.online import Adversary
 from monitor.arrays import Ints, Keys
 from monitor.baseline.model import Baseline
-from monitor.counting.keys import keys_of, ranks_in_runs
 from monitor.counting.tallier import Rows, Tallier
 from monitor.counting.tally import Tally
 from monitor.errors import InputError
+from monitor.export.results import Result
 from monitor.features.batch import Batch
+from monitor.features.keys import keys_of, ranks_in_runs
 from monitor.judging.judge import Judge
-from monitor.judging.report import AdversaryReport, WindowReport
 from monitor.judging.window import Rules
 from monitor.replaying.cuts import Cut
 from monitor.store.panes import Panes
 
 Events = Callable[[], Iterable[tuple[Batch, Ints | None]]]  # the same each time that it is called
 Cutter = Callable[[int, Ints | None], Cut]  # given how many rows there are, and their times
-Result = tuple[WindowReport, AdversaryReport | None]
 
 
 def replay(rows: Events, cutter: Cutter, baseline: Baseline, rules: Rules) -> Iterator[Result]:

@@ -11,14 +11,15 @@ from monitor.arrays import Ints
 from monitor.baseline.model import Baseline
 from monitor.config.load import load_models
 from monitor.config.model import ModelConfig
-from monitor.config.windows import WrittenWindow
+from monitor.config.windows import MOST_PANES, WrittenWindow
 from monitor.counting.plan import Plan
 from monitor.durations import parse_duration_ms
 from monitor.errors import InputError
 from monitor.events.mapping import EventMapping
+from monitor.export.results import Result
 from monitor.judging.window import Rules
 from monitor.replaying.cuts import by_month, by_plan, by_rows
-from monitor.replaying.replay import Cutter, Events, Result, replay
+from monitor.replaying.replay import Cutter, Events, replay
 from monitor.replaying.rows import (
     holds_messages,
     message_rows,
@@ -30,7 +31,6 @@ from monitor.tables.options import ReadOptions
 from monitor.tables.rows import open_for
 from monitor.tables.source import Source
 
-MOST_STEPS = 2016  # in one window by rows
 _USUAL = ReadOptions()
 
 
@@ -107,6 +107,6 @@ def _row_counts(window: str, step: str) -> tuple[int, int]:
         raise InputError(f"--window {window} counts rows, so --step must be a number of rows too")
     if len(window) > 12 or not 0 < int(step[:13]) <= int(window):
         raise InputError("a --window by rows takes 1 row or more, and a --step from 1 to as many")
-    if int(window) > MOST_STEPS * int(step):
-        raise InputError(f"a window takes at most {MOST_STEPS:,} steps: lengthen --step")
+    if int(window) > MOST_PANES * int(step):
+        raise InputError(f"a window takes at most {MOST_PANES:,} steps: lengthen --step")
     return int(window), int(step)

@@ -2,11 +2,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.counting.keys import keys_of
 from monitor.counting.tallier import Rows, Tallier
 from monitor.counting.tally import SAMPLE_ROWS
 from monitor.durations import DAY_MS
 from monitor.features.batch import Batch
+from monitor.features.keys import keys_of
 from monitor.store.encoding import encode
 from tests.support.events import schema_of
 
