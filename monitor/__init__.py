@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from monitor.baseline.model import Baseline
-    from monitor.comparing.api import compare
+    from monitor.api import Baseline
+    from monitor.offline.compare.api import compare
     from monitor.psi import detect_skew
 
 __all__ = ["Baseline", "compare", "detect_skew"]
 
 # Loaded on first use, so that `skewd --help` and `detect_skew` start quickly.
-_HOMES = {"Baseline": "baseline.model", "compare": "comparing.api", "detect_skew": "psi"}
+_HOMES = {"Baseline": "api", "compare": "offline.compare.api", "detect_skew": "psi"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,8 +10,8 @@ from benchmarks.accuracy import faults
 from benchmarks.accuracy.data import TIME, Split, flights, independent
 from benchmarks.accuracy.monitors import CLASSIFIER, Flags, peer_flags, replay, skewd_flags
 from benchmarks.accuracy.row import Row
-from monitor.adversary.evidence import HORIZON_ROWS
 from monitor.demo.flights import CATEGORICAL, NUMERIC
+from monitor.drift.classifier.evidence import HORIZON_ROWS
 
 MAIN_SPLITS = {1: "Jan-Mar, then Apr-May", 7: "Jul-Sep, then Oct-Nov"}
 WINDOWS = ("6h", "24h")

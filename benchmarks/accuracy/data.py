@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-from monitor.baseline.model import Baseline
+from monitor.api import Baseline
 from monitor.demo.flights import load_flights
 
 TIME = "timestamp"

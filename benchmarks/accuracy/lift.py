@@ -10,7 +10,7 @@ from benchmarks.accuracy import faults
 from benchmarks.accuracy.data import at_random
 from benchmarks.accuracy.monitors import replay
 from benchmarks.accuracy.row import Row
-from monitor.adversary.evidence import rank_auc
+from monitor.drift.classifier.evidence import rank_auc
 
 _LIVE_ROWS, _TRAINING_ROWS = 5000, 25_000
 _LEAST_ROWS = 1500  # for each half to bring the classifier to its first report

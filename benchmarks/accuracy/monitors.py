@@ -12,8 +12,8 @@ import pandas as pd
 
 from benchmarks.accuracy.data import TIME, Split
 from benchmarks.environments import NO_TELEMETRY, python_of
-from monitor.replaying.replay import Result
-from monitor.replaying.request import Request
+from monitor.drift.report import WindowReport
+from monitor.offline.replay.request import Request
 
 Flags = list[set[str]]  # by window
 CLASSIFIER = "the classifier"
@@ -21,15 +21,15 @@ LEAST_EVENTS = 200  # in a window by time
 PEERS = ("evidently", "nannyml")
 
 
-def replay(split: Split, live: pd.DataFrame, window: str) -> list[Result]:
+def replay(split: Split, live: pd.DataFrame, window: str) -> list[WindowReport]:
     return list(Request(split.baseline, window).replay(live))
 
 
 def skewd_flags(split: Split, live: pd.DataFrame, window: str) -> Flags:
     return [
         {score.name for score in report.features if score.skewed}
-        | ({CLASSIFIER} if adversary and adversary.skewed else set())
-        for report, adversary in replay(split, live, window)
+        | ({CLASSIFIER} if report.classifier and report.classifier.skewed else set())
+        for report in replay(split, live, window)
         if window.isdecimal() or report.events >= LEAST_EVENTS
     ]
 

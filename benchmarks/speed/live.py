@@ -16,7 +16,7 @@ from benchmarks.speed.watched import Metrics, watched
 from benchmarks.speed.workloads import STANDARD
 from monitor import Baseline
 from monitor.durations import HOUR_MS, MINUTE_MS, SECOND_MS
-from monitor.store.clock import GRACE_MS
+from monitor.windows.clock import GRACE_MS
 
 _SCRAPE_INTERVAL_S = 15
 _LOADED_MODELS = 11  # just over 10,000 series

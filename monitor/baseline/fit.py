@@ -1,40 +1,45 @@
 """Training data to a baseline, in two passes: one to choose the bins, and one to count."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Codes, Floats, Ints
 from monitor.baseline.categories import Tallied, fit_categorical, tally_categories
-from monitor.baseline.model import Baseline, History
+from monitor.baseline.model import Baseline, History, Reference, pack
 from monitor.baseline.numbers import fit_numeric
 from monitor.baseline.options import FitOptions
-from monitor.baseline.packed import pack
-from monitor.baseline.reference import draw_reference
 from monitor.baseline.scorecard import Edges, Groups, read_scorecard
-from monitor.baseline.selection import Selection, Wishes
+from monitor.baseline.selection import NamedColumns, Selection
 from monitor.baseline.slots import Slots, period_of, plan_slots
-from monitor.baseline.survey import Survey, survey
-from monitor.baseline.totals import count_rows
+from monitor.baseline.survey import Survey, survey, weights_of
 from monitor.durations import format_instant
 from monitor.errors import InputError
 from monitor.features.coder import Coder
-from monitor.features.schema import Schema, Segments
+from monitor.features.keys import RowSampler, mix
+from monitor.features.schema import Batch, Schema, Segments
+from monitor.features.sketch import LOGS, SKETCH_WIDTH
 from monitor.tables.columns import numbers_of
 from monitor.tables.rows import batch_of
 from monitor.tables.source import Source, open_table
+from monitor.tables.table import Table, batch_rows
 from monitor.tables.times import times_ms
 
 MOST_SEGMENTS = 20
 SEGMENT_SHARE = 0.01
 SEGMENT_ROWS = 100
+REFERENCE_BYTES = 1_000_000
+REFERENCE_ROWS = (5_000, 20_000)
+MOST_GIANTS = 50
 
 
 def fit(data: Source, options: FitOptions) -> Baseline:
     scorecard = read_scorecard(Path(options.bins_file)) if options.bins_file else {}
-    wishes = Wishes(options, scorecard)
+    wishes = NamedColumns(options, scorecard)
     read = replace(options.read, numeric=wishes.numeric, categorical=wishes.categorical)
     table = open_table(data, read)
     surveyed = survey(table, wishes.columns_to_read(table), options.weight_column)
@@ -44,7 +49,8 @@ def fit(data: Source, options: FitOptions) -> Baseline:
     sample_ms, period_ms = _times(surveyed, chosen, options)
     timing = None
     if chosen.time_column and sample_ms is not None:
-        cells = int(np.prod(schema.counts_shape))
+        segments, cells = schema.counts_shape
+        cells = segments * (cells + SKETCH_WIDTH * len(schema.numeric))
         timing = chosen.time_column, (slots := plan_slots(period_ms, surveyed.rows, cells))
         sample_ms, period_ms = sample_ms + slots.shift_ms, period_ms + slots.shift_ms
         if period_ms[0] < slots.starts_ms[0]:
@@ -52,16 +58,17 @@ def fit(data: Source, options: FitOptions) -> Baseline:
                 f"Rows before {format_instant(int(slots.starts_ms[0]))[:10]} are counted, but not "
                 "by time, to keep the baseline small."
             )
-    counts = count_rows(table, surveyed, schema, left_one_out, timing, options)
+    counts, sketches = count_rows(table, surveyed, schema, left_one_out, timing, options)
     codes = Coder(left_one_out).codes(batch_of(surveyed.sample, left_one_out))
     return Baseline(
         schema,
         surveyed.rows,
         counts.sum(axis=0),
         draw_reference(codes, surveyed.weights, sample_ms, period_ms),
-        _history(*timing, counts[:-1], options) if timing else None,
+        _history(*timing, counts[:-1], sketches[:-1], options) if timing else None,
         chosen.left_out,
         tuple(chosen.notes),
+        sketches.sum(axis=0) if schema.numeric else None,
     )
 
 
@@ -142,7 +149,84 @@ def _times(surveyed: Survey, chosen: Selection, options: FitOptions) -> tuple[In
     return sample_ms, period_ms
 
 
-def _history(column: str, slots: Slots, counts: Floats, options: FitOptions) -> History:
+def _history(
+    column: str, slots: Slots, counts: Floats, sketches: Floats, options: FitOptions
+) -> History:
     narrow = np.float32 if options.weight_column else np.min_scalar_type(int(counts.max()))
     packed = pack(counts.astype(narrow))
-    return History(column, options.timezone, slots.slot_ms, slots.starts_ms, packed)
+    buckets, logs = np.split(sketches, [LOGS], axis=-1)
+    both = (pack(buckets.astype(narrow)), pack(logs.astype(np.float32))) if logs.size else None
+    return History(column, options.timezone, slots.slot_ms, slots.starts_ms, packed, both)
+
+
+def count_rows(
+    table: Table,
+    survey: Survey,
+    schema: Schema,
+    left_one_out: Schema,
+    timing: tuple[str, Slots] | None,
+    options: FitOptions,
+) -> tuple[Floats, Floats]:
+    """Counts and sketches by slots and segments, with one slot more for the rows in none.
+
+    Weights are scaled so that they add up to Kish's effective sample size.
+    """
+    size = 1 + (len(timing[1]) if timing else 0)
+    # Sums of whole numbers are exact, and so the same in any row order.
+    unit = 2.0 ** (52 - survey.rows.bit_length())
+    scale = 2.0 ** -math.ceil(math.log2(survey.heaviest))
+
+    def weights(rows: pa.RecordBatch, power: int = 1) -> Floats:
+        return np.rint((weights_of(rows, options.weight_column) * scale) ** power * unit)
+
+    def placed(rows: pa.RecordBatch, schema: Schema) -> tuple[Batch, Ints, int, Floats | None]:
+        groups = np.zeros(rows.num_rows, np.int64)
+        if timing:
+            groups = timing[1].index(times_ms(rows[timing[0]], options.timezone))
+        return (
+            batch_of(rows, schema),
+            groups,
+            size,
+            weights(rows) if options.weight_column else None,
+        )
+
+    coder = Coder(schema)
+    counts, total, squares = np.zeros((size, *schema.counts_shape)), 0.0, 0.0
+    sketches = np.zeros((*counts.shape[:2], len(schema.numeric), SKETCH_WIDTH))
+    columns = [*schema.names, *filter(None, (timing and timing[0], options.weight_column))]
+    for rows in table.batches(columns, "Counting"):
+        counts += coder.count(*(own := placed(rows, schema)))
+        sketches += coder.sketch(*own)
+        total, squares = total + weights(rows).sum(), squares + weights(rows, 2).sum()
+    if left_one_out != schema:
+        fair = Coder(left_one_out)
+        for rows in survey.sample.to_batches(batch_rows(len(columns))):
+            counts += fair.count(*placed(rows, left_one_out)) - coder.count(*placed(rows, schema))
+    # Weighted sums of logs are not exact, and rounding takes the order of the rows out of them.
+    worth = total / squares / unit if options.weight_column else 1
+    return counts * worth, (sketches * worth).astype(np.float32).astype(np.float64)
+
+
+def draw_reference(
+    codes: Codes, weights: Floats, times_ms: Ints | None, period_ms: Ints
+) -> Reference:
+    """Thin the sample by weight. No row is drawn twice, or it could be both learned and scored.
+
+    The draw is on the codes, so columns that were left out have no part in it.
+    """
+    hashes = np.zeros(len(codes), np.uint64) if times_ms is None else times_ms.view(np.uint64)
+    for column in codes.T:
+        hashes = mix(hashes + column + 1)
+    keys = RowSampler().draw(hashes + weights.view(np.uint64)) / weights
+    # The heaviest rows are simply kept, or a few giants would thin the rest out to nothing.
+    heaviest = np.quantile(weights, 0.99, weights=weights, method="inverted_cdf")
+    sure = min(heaviest, np.sort(weights)[-MOST_GIANTS:][0])
+    most = np.clip(REFERENCE_BYTES // codes.shape[1], *REFERENCE_ROWS)
+    rows = np.argsort(keys)[: min(most, np.count_nonzero(keys * sure <= 1))]
+    if times_ms is None:
+        return Reference(codes[rows], None)
+
+    times_ms = times_ms[rows]
+    stray = (times_ms < period_ms[0]) | (times_ms > period_ms[-1])
+    times_ms[stray] = period_ms[hashes[rows][stray] % len(period_ms)]
+    return Reference(codes[rows], times_ms)

@@ -1,22 +1,86 @@
 """The bins and codes of a numeric feature."""
 
+import math
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats
-from monitor.baseline.grid import Grid
 from monitor.baseline.scorecard import Edges
-from monitor.baseline.survey import Extent
+from monitor.baseline.survey import ColumnRange
 from monitor.features.schema import Numeric
 
+_FLOAT32_MAX = 3e38
 CODE_QUANTILES = 64
 MOST_TIED_CODES = 90  # each takes two edges, and a code is one byte
 TIED_CODE_SHARE = 0.003
 TIED_CODE_ROWS = 10  # fewer could be chance, and then only training rows would have that code
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where exactly an edge goes, so that every spelling of a value falls on one side of it.
+
+    A float32 0.1 reaches the daemon as 0.1 from one producer and as 0.10000000149 from another.
+    Both round to the same float32, so edges go on the borders between float32s. A column that needs
+    more precision than that, such as one of large integers, keeps all of it.
+    """
+
+    single: bool
+
+    @staticmethod
+    def for_values(distinct: Floats) -> "Grid":
+        if np.abs(distinct).max() > _FLOAT32_MAX:
+            return Grid(False)
+        rounded = distinct.astype(np.float32)
+        loses_integers = ((rounded != distinct) & (distinct == np.floor(distinct))).any()
+        merges_values = len(np.unique(rounded)) <= min(len(np.unique(distinct)), 2000) / 2
+        return Grid(not (loses_integers or merges_values))
+
+    def snap(self, values: Floats) -> Floats:
+        return values.astype(np.float32).astype(np.float64) if self.single else values
+
+    def below(self, value: float) -> float:
+        """The edge that `value` just reaches."""
+        return self._border(value, -math.inf) if self.single else max(value, -sys.float_info.max)
+
+    def above(self, value: float) -> float:
+        """The edge that `value` just fails to reach."""
+        if self.single:
+            return self._border(value, math.inf)
+        return math.nextafter(value, sys.float_info.max)
+
+    def noise(self, value: float) -> float:
+        """How far the same arithmetic, done elsewhere, may land from `value`."""
+        return min(4e-6 * abs(value), 0.01) if self.single else 0.0
+
+    def roundest(self, low: float, high: float) -> float:
+        """The number with the fewest digits that is above `low` and at most `high`."""
+        if low < 0 <= high:
+            return 0.0
+        if high - low == 1 and high == int(high):
+            return high
+        for digits in range(17):
+            for near in (low / 2 + high / 2, high):
+                number = float(f"{near:.{digits}e}")
+                if low < (float(np.float32(number)) if self.single else number) <= high:
+                    return number
+        return high
+
+    def spell(self, value: float) -> str:
+        if value == int(value) and abs(value) < 1e16:
+            return str(int(value))
+        return str(np.float32(value)) if self.single else repr(float(value))
+
+    @staticmethod
+    def _border(value: float, towards: float) -> float:
+        rounded = np.float32(value)
+        return (float(rounded) + float(np.nextafter(rounded, np.float32(towards)))) / 2
 
 
 class _Cut(NamedTuple):
@@ -27,7 +91,7 @@ class _Cut(NamedTuple):
 
 
 def fit_numeric(
-    name: str, numbers: Floats, weights: Floats, extent: Extent, bins: int, given: Edges | None
+    name: str, numbers: Floats, weights: Floats, extent: ColumnRange, bins: int, given: Edges | None
 ) -> Numeric:
     """`numbers` are a sample, and `extent` is of the whole column."""
     finite = np.isfinite(numbers)
@@ -35,7 +99,7 @@ def fit_numeric(
         return Numeric(name, ("any number",), (0.0,), (0, 0), (0.0,))
     if not finite.any():
         numbers, weights, finite = np.zeros(1), np.ones(1), np.ones(1, bool)
-        extent = Extent(0.0, 0.0)
+        extent = ColumnRange(0.0, 0.0)
     values = _Values(numbers[finite], weights[finite], extent, given.numbers if given else ())
 
     code_edges = values.enclosing([cut.edge for cut in values.code_cuts()])
@@ -53,7 +117,9 @@ def fit_numeric(
 class _Values:
     """A column's distinct values in rising order, with the share of each."""
 
-    def __init__(self, numbers: Floats, weights: Floats, extent: Extent, also: Sequence[float]):
+    def __init__(
+        self, numbers: Floats, weights: Floats, extent: ColumnRange, also: Sequence[float]
+    ):
         distinct, index = np.unique(numbers, return_inverse=True)
         self.grid = Grid.for_values(np.append(distinct, [extent.low, extent.high, *also]))
         self.values, merged = np.unique(self.grid.snap(distinct), return_inverse=True)

@@ -32,7 +32,7 @@ class Selection:
     notes: list[str] = field(default_factory=list)
 
 
-class Wishes:
+class NamedColumns:
     """The columns that the options name, by option."""
 
     def __init__(self, options: FitOptions, scorecard: Mapping[str, Edges | Groups]) -> None:

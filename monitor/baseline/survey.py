@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.arrays import Floats, Keys
-from monitor.baseline.sampling import Lottery, text_hash
 from monitor.errors import InputError
-from monitor.features.keys import mix
+from monitor.features.keys import RowSampler, mix, text_hash
 from monitor.features.values import number_of
 from monitor.tables.columns import distinct_of, kind_of, numbers_of, plain
 from monitor.tables.table import Table
@@ -21,7 +20,7 @@ SAMPLE_ROWS = (10_000, 250_000)
 
 
 @dataclass
-class Extent:
+class ColumnRange:
     """Of all the finite numbers in a column."""
 
     low: float = math.inf
@@ -47,7 +46,7 @@ class Extent:
 class Survey:
     rows: int
     heaviest: float  # the largest weight
-    extents: dict[str, Extent]
+    extents: dict[str, ColumnRange]
     sample: pa.Table  # in an order that the table's own has no part in
     weights: Floats  # how much of the table each sampled row stands for
 
@@ -55,8 +54,8 @@ class Survey:
 def survey(table: Table, columns: Sequence[str], weight_column: str | None) -> Survey:
     """Priority sampling (Duffield, Lund and Thorup, 2007): keep the least of draw / weight."""
     size = int(np.clip(SAMPLE_VALUES // len(columns), *SAMPLE_ROWS))
-    extents = {name: Extent() for name in columns}
-    lottery, rows, heaviest, cutoff = Lottery(), 0, 0.0, math.inf
+    extents = {name: ColumnRange() for name in columns}
+    lottery, rows, heaviest, cutoff = RowSampler(), 0, 0.0, math.inf
     kept: list[pa.Table] = []
     keys: list[Floats] = []
     for batch in table.batches(columns, "Sampling"):
@@ -89,7 +88,7 @@ def weights_of(rows: pa.RecordBatch | pa.Table, column: str | None) -> Floats:
     return numbers_of(rows[column]) if column else np.ones(rows.num_rows)
 
 
-def _bits(column: pa.Array, extent: Extent) -> Keys:
+def _bits(column: pa.Array, extent: ColumnRange) -> Keys:
     """64 bits for each value, whichever type a file gave it. The extent takes in the column."""
     kind = kind_of(column.type)
     if kind == "time":

@@ -62,8 +62,8 @@ def baseline(
     ] = None,
 ) -> None:
     """Turn training data into the baseline file that live events are compared with."""
-    from monitor.baseline.file import is_baseline
-    from monitor.baseline.model import Baseline
+    from monitor.api import Baseline
+    from monitor.baseline.model import is_baseline
     from monitor.baseline.summary import summary
     from monitor.cli.baseline_text import print_overview
     from monitor.export.terminal import stdout

@@ -26,11 +26,11 @@ def check(
 
     Exit 0: all is well. 1: a problem was found. 2: bad config, or Kafka or the registry is away.
     """
-    from monitor.checking.live import check_live
-    from monitor.checking.settings import check_connections, checked_baseline, mismatches
-    from monitor.checking.text import print_lines, print_model, print_survey
     from monitor.config.load import load_config
     from monitor.export.terminal import stdout
+    from monitor.offline.check.live import check_live
+    from monitor.offline.check.settings import check_connections, checked_baseline, mismatches
+    from monitor.offline.check.text import print_lines, print_model, print_survey
 
     loaded = load_config(config)
     check_connections(loaded)

@@ -47,9 +47,9 @@ def compare(
     read: ReadOptions,
 ) -> None:
     """Say whether two data sets are the same: exit 0 if so, 1 if different or inconclusive."""
-    from monitor.comparing import api, folders, output
-    from monitor.comparing.options import CompareOptions
     from monitor.export.page import check_page_path, compare_page
+    from monitor.offline.compare import api, folders, output
+    from monitor.offline.compare.options import CompareOptions
 
     configure_logs()
     options = CompareOptions(

@@ -43,10 +43,10 @@ def demo(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from monitor.config.scalars import parse_topic
     from monitor.config.written import WrittenKafka
-    from monitor.daemon.memory_kafka import MemoryKafka
     from monitor.demo import flights, producer
     from monitor.export.listen import parse_listen
     from monitor.kafka.connect import connect
+    from monitor.kafka.memory import MemoryKafka
 
     if not bootstrap and (produce or topic):
         raise InputError(f"{'--produce' if produce else '--topic'} needs --bootstrap HOST:PORT")

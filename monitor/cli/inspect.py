@@ -22,8 +22,8 @@ def inspect(
     from monitor.baseline.model import Baseline
     from monitor.baseline.summary import summary
     from monitor.cli.baseline_text import print_details, print_overview
+    from monitor.drift.learned import describe
     from monitor.export.terminal import stdout
-    from monitor.judging.learned import describe
 
     sizes_ms = {size: parse_duration_ms(size) for size in comma_list(window)}
     baseline = Baseline.load(file)

@@ -47,8 +47,8 @@ def replay(
 ) -> None:
     """Say what the daemon would have said of a file of past events."""
     from monitor.baseline.model import Baseline
-    from monitor.export import page, results, terminal
-    from monitor.replaying.request import Request, model_of
+    from monitor.export import json, page, terminal
+    from monitor.offline.replay.request import Request, model_of
 
     configure_logs()
     if config:
@@ -69,8 +69,8 @@ def replay(
     if html:
         reports = page.replay_page(reports, html, events, checksum)
     if format == "json":
-        results.print_json(reports, checksum)
+        json.print_json(reports)
     elif window == "month":
-        terminal.print_bin_tables(reports, checksum, request.rules.eps)
+        terminal.print_bin_tables(reports)
     else:
-        terminal.print_timeline(reports, checksum)
+        terminal.print_timeline(reports)

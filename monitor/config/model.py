@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from monitor.counting.plan import Plan
+from monitor.drift.rules import Rules
 from monitor.events.mapping import EventMapping
 from monitor.events.registry_settings import RegistrySettings
 from monitor.export.listen import Listen
-from monitor.judging.window import Rules
 from monitor.kafka.settings import KafkaSettings
+from monitor.windows.plan import Plan
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import msgspec
 
 from monitor.config.scalars import Count, DurationMs
-from monitor.counting.plan import CountWindow, Plan, TimeWindow
 from monitor.durations import DAY_MS, SECOND_MS, format_duration, parse_duration_ms
 from monitor.errors import InputError
+from monitor.windows.plan import CountWindow, Plan, TimeWindow
 
 MOST_WINDOWS = 10
 MOST_PANES = 2016  # a week in steps of five minutes

@@ -11,12 +11,12 @@ from monitor.config import scalars
 from monitor.config.model import ModelConfig
 from monitor.config.scalars import Count, Name, Threshold, Topic, WindowMs
 from monitor.config.windows import WrittenWindow, plan_of
+from monitor.drift.rules import Rules
 from monitor.durations import HOUR_MS, MINUTE_MS
 from monitor.errors import InputError
 from monitor.events.mapping import EventMapping
 from monitor.events.registry_settings import RegistrySettings
 from monitor.export.metrics import RESERVED_LABELS
-from monitor.judging.window import Rules
 from monitor.kafka.settings import KafkaSettings
 
 _RULES = Rules()

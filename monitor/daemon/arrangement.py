@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from monitor.daemon.counter import Counter
 from monitor.daemon.feed import Feed
 from monitor.daemon.intake import Intake
-from monitor.kafka.client import Extent, Partition, Reader
+from monitor.kafka.client import Partition, Reader, TopicOffsets
 
 
 class Arrangement:
@@ -33,7 +33,9 @@ class Arrangement:
             for behind, topics in sorted(groups.items())
         ]
 
-    def holds(self, share: frozenset[Partition], extents: Mapping[str, Extent], now: int) -> bool:
+    def holds(
+        self, share: frozenset[Partition], extents: Mapping[str, TopicOffsets], now: int
+    ) -> bool:
         if share != self._share or self._topics != extents.keys():
             return False
         if self._behind and all(counter.ledger.caught_up(now) for counter in self._behind):

@@ -6,16 +6,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from monitor.arrays import Bools, Ints
-from monitor.counting.tallier import Rows, Tallier
 from monitor.daemon.model import Model
 from monitor.daemon.track import Track
 from monitor.durations import MINUTE_MS
 from monitor.events.decoded import Decoded
 from monitor.features.keys import keys_of, ranks_in_runs
-from monitor.kafka.client import Extent, Messages
-from monitor.store.clock import GRACE_MS, LEAP_MS, Clock
-from monitor.store.ledger import Ledger
-from monitor.store.record import Mark, Record
+from monitor.kafka.client import Messages, TopicOffsets
+from monitor.store.state import ModelState, Record
+from monitor.windows.clock import GRACE_MS, LEAP_MS, Clock, PartitionProgress
+from monitor.windows.tally import Rows, Tallier
 
 FUTURE_MS = 5 * MINUTE_MS  # how far ahead of the wall clock a producer's may run
 RECORD_BYTES = 8_000_000  # past this, it is stored without waiting for the next tick
@@ -23,7 +22,9 @@ TOO_OLD, FUTURE = TIME_REASONS = ("too_old", "future")
 
 
 class Counter:
-    def __init__(self, model: Model, ledger: Ledger, extent: Extent, tracks: dict[int, Track]):
+    def __init__(
+        self, model: Model, ledger: ModelState, extent: TopicOffsets, tracks: dict[int, Track]
+    ):
         self.model = model
         self.topic = model.config.topic
         self.extent = extent
@@ -55,8 +56,9 @@ class Counter:
         if not kept.any():
             return
         index = decoded.messages
-        keys = keys_of(read.partitions[index], read.offsets[index], ranks_in_runs(index))
-        rows = Rows(decoded.batch, times - times % self._pane_ms, keys, times)
+        places_ = np.column_stack([read.partitions[index], read.offsets[index]])
+        keys = keys_of(*places_.T, ranks_in_runs(index))
+        rows = Rows(decoded.batch, times - times % self._pane_ms, keys, times, places_)
         self._tallier.add(rows if kept.all() else rows[kept], self.ledger.panes.samples)
         self.events += int(kept.sum())
 
@@ -68,7 +70,7 @@ class Counter:
             if track.mark.skipped and track.mark.idle_at:  # its next message may be days away
                 self._end_gap(track.mark, self._clock(now).time_ms)
 
-    def fits(self, extent: Extent) -> bool:
+    def fits(self, extent: TopicOffsets) -> bool:
         """Whether every partition can go on from where it is."""
         if extent.topic_id != self.extent.topic_id or len(extent.ends) != len(self.extent.ends):
             return False
@@ -95,7 +97,7 @@ class Counter:
             gaps=self._gaps,
         )
 
-    def stored(self, ledger: Ledger, now: int) -> None:
+    def stored(self, ledger: ModelState, now: int) -> None:
         """Its record was accepted."""
         for track in self.tracks.values():
             track.since = track.mark.cursor
@@ -106,7 +108,7 @@ class Counter:
     def full(self) -> bool:
         return self._tallier.nbytes > RECORD_BYTES
 
-    def _start_over(self, ledger: Ledger) -> None:
+    def _start_over(self, ledger: ModelState) -> None:
         self.ledger = ledger
         self.events = 0
         self.rejected: collections.Counter[str] = collections.Counter()
@@ -138,7 +140,7 @@ class Counter:
                 track.wake(now)
         return new, np.clip(clocks, clock_ms, self._clock(now).time_ms)
 
-    def _end_gap(self, mark: Mark, until_ms: int) -> None:
+    def _end_gap(self, mark: PartitionProgress, until_ms: int) -> None:
         self._gaps.append((mark.clock_ms, until_ms))
         mark.skipped = False
 

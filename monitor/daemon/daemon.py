@@ -10,17 +10,16 @@ from monitor.daemon.model import Model
 from monitor.daemon.notices import Notices
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.resume import RESET_REASONS
-from monitor.daemon.showing import Showing, model_status
+from monitor.daemon.showing import StatusSnapshot, model_status
 from monitor.daemon.totals import Totals
 from monitor.daemon.watcher import Watcher
 from monitor.durations import SECOND_MS
 from monitor.errors import Unavailable
 from monitor.export.status import Status
 from monitor.kafka.client import Client
-from monitor.store.kafka_log import KafkaLog
-from monitor.store.log import StoreUnavailable
-from monitor.store.sqlite_log import SqliteLog
-from monitor.store.store import Store
+from monitor.store.kafka import KafkaLog
+from monitor.store.log import Store, StoreUnavailable
+from monitor.store.sqlite import SqliteLog
 
 log = logging.getLogger(__name__)
 
@@ -175,4 +174,4 @@ class Daemon:
             external_url=self._config.external_url,
         )
         fresh_at = {w.model.config.name: w.fresh_at for w in self._watchers}
-        self._showing = Showing(status, fresh_at, now)
+        self._showing = StatusSnapshot(status, fresh_at, now)

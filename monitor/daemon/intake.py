@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from monitor.daemon.feed import Feed
-from monitor.kafka.client import Extent, Reader
+from monitor.kafka.client import Reader, TopicOffsets
 
 
 class Intake:
@@ -22,7 +22,7 @@ class Intake:
                 self.pace()
         return sum(len(read.offsets) for read in polled)
 
-    def observe(self, extents: Mapping[str, Extent], now: int) -> None:
+    def observe(self, extents: Mapping[str, TopicOffsets], now: int) -> None:
         positions = self._reader.positions()
         for topic, feed in self.feeds.items():
             feed.take([], now)

@@ -8,10 +8,10 @@ import msgspec
 
 from monitor.baseline.model import Baseline
 from monitor.config.model import Config, ModelConfig
+from monitor.drift.judge import Judge
 from monitor.errors import InputError
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
-from monitor.judging.judge import Judge
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,8 @@ from monitor.daemon.sharing import Alone, InGroup
 from monitor.daemon.totals import Totals
 from monitor.durations import SECOND_MS
 from monitor.events.decoder import Decoder
-from monitor.kafka.client import Client, Extent, Partition, Reader
-from monitor.store.store import Store
+from monitor.kafka.client import Client, Partition, Reader, TopicOffsets
+from monitor.store.log import Store
 
 log = logging.getLogger(__name__)
 
@@ -87,12 +87,16 @@ class Pipeline:
         for reader in self._readers.values():
             reader.close()
 
-    def _ask(self) -> tuple[int, Mapping[str, Extent]]:
+    def _ask(self) -> tuple[int, Mapping[str, TopicOffsets]]:
         """The time is read first, so that an answer that was held up never passes for fresh."""
         return self._clock(), self._client.extents(self.topics)
 
     def _store_due(
-        self, arrangement: Arrangement, extents: Mapping[str, Extent], now: int, store_all: bool
+        self,
+        arrangement: Arrangement,
+        extents: Mapping[str, TopicOffsets],
+        now: int,
+        store_all: bool,
     ) -> bool:
         """Whether every record was accepted."""
         for intake in arrangement.intakes:
@@ -114,7 +118,7 @@ class Pipeline:
             intake.pace()
         return len(accepted) == len(due)
 
-    def _arrange(self, extents: Mapping[str, Extent], now: int) -> Arrangement:
+    def _arrange(self, extents: Mapping[str, TopicOffsets], now: int) -> Arrangement:
         share = self._sharing.share(extents)
         counters = []
         for model in self._models:
@@ -140,7 +144,7 @@ class Pipeline:
         return Feed(counters, self._decoders[key], self._notices)
 
     def _report(
-        self, cursors: Mapping[Partition, int], extents: Mapping[str, Extent], now: int
+        self, cursors: Mapping[Partition, int], extents: Mapping[str, TopicOffsets], now: int
     ) -> None:
         self.lag = {p: extents[p.topic].ends[p.number] - offset for p, offset in cursors.items()}
         self.missing_topics = self.topics - extents.keys()

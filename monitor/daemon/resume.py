@@ -7,19 +7,23 @@ from monitor.daemon.counter import Counter
 from monitor.daemon.model import Model
 from monitor.daemon.rewind import rewind
 from monitor.daemon.track import Track
-from monitor.kafka.client import Client, Extent
-from monitor.store.fold import Fold
-from monitor.store.ledger import Ledger
-from monitor.store.record import Mark
+from monitor.kafka.client import Client, TopicOffsets
+from monitor.store.state import Fold, ModelState
+from monitor.windows.clock import PartitionProgress
 
 RETENTION, TOPIC_RECREATED = RESET_REASONS = ("retention", "topic_recreated")
 
 
 def resume(
-    model: Model, fold: Fold, client: Client, extent: Extent, partitions: Collection[int], now: int
+    model: Model,
+    fold: Fold,
+    client: Client,
+    extent: TopicOffsets,
+    partitions: Collection[int],
+    now: int,
 ) -> Counter:
     """The extent must be newer than the fold, or another replica's cursor could lie past it."""
-    ledger = fold.ledgers.get(model.fingerprint) or Ledger(model.config.plan, now)
+    ledger = fold.ledgers.get(model.fingerprint) or ModelState(model.config.plan, opened_at=now)
     marks = {p: copy(ledger.marks[p]) for p in partitions if p in ledger.marks}
     if own := [p for p in partitions if p not in marks]:
         unread = [p for p in range(len(extent.ends)) if p not in ledger.marks]
@@ -36,7 +40,7 @@ def resume(
     return counter
 
 
-def _fit(mark: Mark, extent: Extent, partition: int) -> str | None:
+def _fit(mark: PartitionProgress, extent: TopicOffsets, partition: int) -> str | None:
     """Move a mark that has lost its place to the nearest offset that exists, and say why."""
     begin, end = extent.begins[partition], extent.ends[partition]
     if mark.topic_id != extent.topic_id or (mark.offset > end and not extent.topic_id):

@@ -3,19 +3,19 @@
 import math
 from collections.abc import Collection
 
-from monitor.counting.plan import Plan
 from monitor.daemon.model import Model
 from monitor.durations import MINUTE_MS
-from monitor.kafka.client import Client, Extent
-from monitor.store.record import Mark
+from monitor.kafka.client import Client, TopicOffsets
+from monitor.windows.clock import PartitionProgress
+from monitor.windows.plan import Plan
 
 MOST_MESSAGES = 1_000_000
 MOST_VALUES = 50_000_000  # so that wide models start as quickly as narrow ones
 
 
 def rewind(
-    client: Client, model: Model, extent: Extent, partitions: Collection[int], now: int
-) -> dict[int, Mark]:
+    client: Client, model: Model, extent: TopicOffsets, partitions: Collection[int], now: int
+) -> dict[int, PartitionProgress]:
     """Far enough back to fill the longest window, within a bound on the work for them all."""
     plan, begins, ends = model.config.plan, extent.begins, extent.ends
     by_time = _offsets_for_windows(client, model.config.topic, extent, plan, now)
@@ -30,12 +30,14 @@ def rewind(
     for p, messages in wanted.items():
         offset = ends[p] - math.ceil(messages * share)
         expired = 0 < begins[p] == offset < ends[p]
-        marks[p] = Mark(extent.topic_id, offset, skipped=expired or offset > ends[p] - messages)
+        marks[p] = PartitionProgress(
+            extent.topic_id, offset, skipped=expired or offset > ends[p] - messages
+        )
     return marks
 
 
 def _offsets_for_windows(
-    client: Client, topic: str, extent: Extent, plan: Plan, now: int
+    client: Client, topic: str, extent: TopicOffsets, plan: Plan, now: int
 ) -> dict[int, int]:
     """Back from the newest message and not from now: windows end where the topic's time does."""
     if extent.begins == extent.ends or not plan.by_time:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from monitor.daemon.model import Model, digest
-from monitor.kafka.client import Client, Extent, Partition
+from monitor.kafka.client import Client, Partition, TopicOffsets
 
 
 class Alone:
@@ -13,7 +13,7 @@ class Alone:
         self._client = client
         self._group_id = group_id
 
-    def share(self, extents: Mapping[str, Extent]) -> frozenset[Partition]:
+    def share(self, extents: Mapping[str, TopicOffsets]) -> frozenset[Partition]:
         return frozenset(
             Partition(topic, p) for topic in extents for p in range(len(extents[topic].ends))
         )
@@ -33,7 +33,7 @@ class InGroup:
         topics = {model.config.topic for model in models}
         self._member = client.join(f"{group_id}-{fingerprints}", topics)
 
-    def share(self, extents: Mapping[str, Extent]) -> frozenset[Partition]:
+    def share(self, extents: Mapping[str, TopicOffsets]) -> frozenset[Partition]:
         return frozenset(
             p
             for p in self._member.share()

@@ -10,14 +10,14 @@ from monitor.daemon.watcher import Watcher
 from monitor.durations import SECOND_MS
 from monitor.events.decoded import REASONS
 from monitor.export.status import ModelStatus, Status
-from monitor.store.ledger import STALE_MS
+from monitor.store.state import STALE_MS
 
 SILENT_BROKER_MS = 10 * SECOND_MS  # a loop that waits this long for the broker is not ready
 STUCK_LOOP_MS = 120 * SECOND_MS
 
 
 @dataclass(frozen=True)
-class Showing:
+class StatusSnapshot:
     status: Status
     fresh_at: Mapping[str, int]  # by model: when it was last both caught up and moving
     made_at: int
@@ -46,7 +46,6 @@ def model_status(watcher: Watcher, totals: Totals, started_at: int, now: int) ->
         checksum=model.baseline.checksum,
         calibrated=model.judge.calibrated,
         windows=tuple(watcher.windows.values()),
-        adversary=watcher.adversary,
         history=watcher.history,
         events_total=totals.events[config.name],
         rejected_total={r: totals.rejected[config.name, r] for r in (*REASONS, *TIME_REASONS)},
@@ -60,8 +59,9 @@ def model_status(watcher: Watcher, totals: Totals, started_at: int, now: int) ->
 
 def _stalled(model: ModelStatus, but: Collection[str] = ()) -> ModelStatus:
     windows = tuple(
-        w if w.name in but else replace(w, state="stalled", features=(), segments=())
+        w
+        if w.name in but
+        else replace(w, state="stalled", features=(), segments=(), classifier=None)
         for w in model.windows
     )
-    current = any(w.events for w in windows if w.name in but)
-    return replace(model, windows=windows, adversary=model.adversary if current else None)
+    return replace(model, windows=windows)

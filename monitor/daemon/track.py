@@ -6,8 +6,7 @@ import numpy as np
 
 from monitor.arrays import Ints
 from monitor.durations import SECOND_MS
-from monitor.store.clock import LEAP_MS
-from monitor.store.record import Cursor, Mark
+from monitor.windows.clock import LEAP_MS, Cursor, PartitionProgress
 
 QUIET_MS = 3 * SECOND_MS  # a partition holds the clock this long after it last moved its own
 
@@ -15,7 +14,7 @@ QUIET_MS = 3 * SECOND_MS  # a partition holds the clock this long after it last 
 @dataclass
 class Track:
     since: Cursor | None  # where the store stood when counting began or was last stored
-    mark: Mark
+    mark: PartitionProgress
     active_at: int
     _goal: tuple[int, int] | None = None  # an end offset, and when the broker gave it
     _observed_offset: int = -1

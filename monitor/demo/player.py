@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from monitor.baseline.model import Baseline
+from monitor.api import Baseline
 from monitor.config.load import config_from_options
 from monitor.config.model import SqliteState
-from monitor.counting.plan import Plan, TimeWindow
 from monitor.daemon.daemon import Daemon
 from monitor.daemon.model import load_models
 from monitor.demo.flights import TIMEZONE
@@ -20,6 +19,7 @@ from monitor.durations import DAY_MS, HOUR_MS
 from monitor.events.mapping import EventMapping
 from monitor.export.status import ModelStatus
 from monitor.kafka.client import Client, Outgoing
+from monitor.windows.plan import Plan, TimeWindow
 
 WINDOW = TimeWindow("24h", DAY_MS, 4 * HOUR_MS)  # so one ends at midnight in New York, in summer
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from monitor.baseline.model import Baseline
+from monitor.api import Baseline
 from monitor.demo.story import (
     BAD_JOIN,
     KILOMETRES,

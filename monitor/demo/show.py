@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from monitor.config.load import DEFAULT_LISTEN
 from monitor.demo.flights import load_flights
 from monitor.demo.player import Player
-from monitor.demo.timeline import print_timeline
+from monitor.demo.story import print_timeline
 from monitor.errors import InputError
 from monitor.export.listen import Listen, parse_listen
 from monitor.export.server import Server, serve

@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 import msgspec
 from msgspec.structs import astuple
 
-from monitor.events.limits import MAX_ROWS
+from monitor.events.decoded import MAX_ROWS
 from monitor.events.paths import EACH, Path
 
 Column = Sequence[Any]  # a list, or a memoryview of numbers

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.features.batch import Batch
+from monitor.features.schema import Batch
 
 MALFORMED = "malformed"
 TOMBSTONE = "tombstone"
@@ -29,6 +29,10 @@ REASONS = (
 )
 
 Faults = list[tuple[int, str]]  # the place of a message, and a reason to reject it or a row of it
+MAX_BYTES = 8 * 1024 * 1024
+MAX_CONTAINERS = 50_000  # objects and lists in JSON, where two bytes can stand for a whole row
+MAX_DEPTH = 500
+MAX_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)

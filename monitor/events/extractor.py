@@ -17,8 +17,7 @@ from monitor.events.paths import Path, parse_path
 from monitor.events.rows import find_rows
 from monitor.events.sources import Sources
 from monitor.events.times import times_of
-from monitor.features.batch import Batch
-from monitor.features.schema import Schema
+from monitor.features.schema import Batch, Schema
 
 
 class Extractor:

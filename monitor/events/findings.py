@@ -9,7 +9,7 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 from monitor.arrays import Floats
-from monitor.events import decoded, limits
+from monitor.events import decoded
 from monitor.events.mapping import EventMapping
 from monitor.events.numbers import connect_decimal
 from monitor.events.outline import Outline
@@ -25,11 +25,11 @@ _YEAR_2000_MS = 946_684_800_000
 _REJECTS = {
     decoded.MALFORMED: "they are neither JSON nor in a schema's format; check `topic`",
     decoded.TOO_LARGE: (
-        f"a message may have {limits.MAX_BYTES // 2**20} MiB, "
-        f"and {limits.MAX_CONTAINERS:,} objects and lists"
+        f"a message may have {decoded.MAX_BYTES // 2**20} MiB, "
+        f"and {decoded.MAX_CONTAINERS:,} objects and lists"
     ),
-    decoded.TOO_DEEP: f"a message may nest {limits.MAX_DEPTH} levels",
-    decoded.TOO_MANY_ROWS: f"a message may hold {limits.MAX_ROWS:,} rows",
+    decoded.TOO_DEEP: f"a message may nest {decoded.MAX_DEPTH} levels",
+    decoded.TOO_MANY_ROWS: f"a message may hold {decoded.MAX_ROWS:,} rows",
     decoded.WRONG_SHAPE: (
         "the mapping's path leads to no object, or to rows that do not fit `columns`; "
         "correct it, or pass over other kinds of message with `where` or `headers`"

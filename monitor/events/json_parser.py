@@ -10,9 +10,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from monitor.events.decoded import MALFORMED, TOO_DEEP, TOO_LARGE, UNKNOWN_SCHEMA, Faults
+from monitor.events.decoded import (
+    MALFORMED,
+    MAX_CONTAINERS,
+    MAX_DEPTH,
+    TOO_DEEP,
+    TOO_LARGE,
+    UNKNOWN_SCHEMA,
+    Faults,
+)
 from monitor.events.layout import Layout
-from monitor.events.limits import MAX_CONTAINERS, MAX_DEPTH
 
 _REFIT_MESSAGES = 20_000
 _UNREADABLE = (ValueError, RecursionError)

@@ -7,11 +7,10 @@ import numpy as np
 
 from monitor.arrays import Bools, Ints
 from monitor.events.columns import Column
-from monitor.events.decoded import TOMBSTONE, TOO_LARGE, Faults
+from monitor.events.decoded import MAX_BYTES, TOMBSTONE, TOO_LARGE, Faults
 from monitor.events.framing import Bodies, by_schema
 from monitor.events.json_parser import JsonParser
 from monitor.events.layout import Layout
-from monitor.events.limits import MAX_BYTES
 from monitor.events.registry import Registry
 from monitor.events.registry_settings import RegistrySettings
 from monitor.events.schemas import Parse, Schemas

@@ -20,14 +20,12 @@ from msgspec.structs import astuple
 
 from monitor.arrays import Bools, Codes, Floats
 from monitor.events.columns import ABSENT
-from monitor.events.decoded import Decoded
+from monitor.events.decoded import MAX_BYTES, MAX_ROWS, Decoded
 from monitor.events.json_parser import past_limits
 from monitor.events.layout import NEEDS_ESCAPE
-from monitor.events.limits import MAX_BYTES, MAX_ROWS
 from monitor.events.mapping import EventMapping
 from monitor.events.paths import EACH, Path, parse_path
-from monitor.features.batch import Batch
-from monitor.features.schema import Categorical, Schema
+from monitor.features.schema import Batch, Categorical, Schema
 
 LEAST_BYTES = 50_000  # in a batch: a quiet topic never pays for building the types
 _REFIT_BATCHES = 50

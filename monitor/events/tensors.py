@@ -6,8 +6,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from monitor.events.columns import flatten
-from monitor.events.decoded import TOO_MANY_ROWS, WRONG_SHAPE
-from monitor.events.limits import MAX_ROWS
+from monitor.events.decoded import MAX_ROWS, TOO_MANY_ROWS, WRONG_SHAPE
 from monitor.events.positional import Block, are_names
 
 _MAX_AXES = 8

@@ -6,8 +6,7 @@ from datetime import date, datetime, tzinfo
 from monitor.arrays import Bools, Ints
 from monitor.events.columns import Column
 from monitor.events.numbers import numbers_of
-from monitor.features.epochs import UNIT_LIMITS, epochs_to_ms
-from monitor.features.values import number_of
+from monitor.features.values import UNIT_LIMITS, epochs_to_ms, number_of
 
 
 def times_of(column: Column, zone: tzinfo) -> tuple[Ints, Bools]:

@@ -2,10 +2,9 @@
 
 import time
 
-from monitor.export.results import verdict
+from monitor.drift.report import WindowReport
 from monitor.export.status import ModelStatus, Status
 from monitor.export.views import Data, history_view, window_view
-from monitor.judging.report import WindowReport
 
 _WORST_FIRST = ("skewed", "silent", "stalled", "ok", "filling", "too_few_events")
 
@@ -57,11 +56,11 @@ def _model_view(status: Status, model: ModelStatus, window_name: str | None) -> 
         return view
     features = window.features or max((w.features for w in model.windows), key=len)
     history = history_view(model.history.get(window.name, ()), [f.name for f in features])
-    return view | {"windows": [window_view(window, model.adversary)], "history": history}
+    return view | {"windows": [window_view(window)], "history": history}
 
 
 def _window_state(model: ModelStatus, window: WindowReport) -> str:
-    state = verdict(window, model.adversary)
+    state = window.status
     return "filling" if state == "ok" and window.state == "filling" else state
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, Generic, TypeVar, get_args
 
+from monitor.drift.report import FeatureScore, WindowReport, WindowState
 from monitor.export.status import ModelStatus, Status
-from monitor.judging.report import FeatureScore, WindowReport, WindowState
 
 Source = TypeVar("Source")
 Values = Mapping[tuple[str, ...], float]

@@ -17,11 +17,10 @@ from typing import Any
 
 import msgspec
 
+from monitor.drift.report import WindowReport
 from monitor.errors import InputError
 from monitor.export.replay_view import ReplayView
-from monitor.export.results import Result
 from monitor.export.views import Data, window_view
-from monitor.judging.report import AdversaryReport, WindowReport
 
 _SCRIPTS = ("dom.js", "history.js", "features.js", "page.js")
 
@@ -40,7 +39,6 @@ class Compared:
     verdict: str  # same, different or inconclusive
     summary: str
     window: WindowReport | None  # None where nothing could be scored
-    adversary: AdversaryReport | None
     findings: Sequence[str] = ()
     grids: Sequence[Grid] = ()
 
@@ -54,16 +52,16 @@ def check_page_path(path: Path) -> None:
 
 
 def replay_page(
-    results: Iterable[Result], path: Path, source: str, checksum: str
-) -> Iterator[Result]:
+    results: Iterable[WindowReport], path: Path, source: str, checksum: str
+) -> Iterator[WindowReport]:
     """Pass the results on, and write their page after the last."""
     check_page_path(path)
 
-    def recorded() -> Iterator[Result]:
+    def recorded() -> Iterator[WindowReport]:
         views: dict[str, ReplayView] = defaultdict(ReplayView)
-        for window, adversary in results:
-            views[window.name].add(window, adversary)
-            yield window, adversary
+        for window in results:
+            views[window.name].add(window)
+            yield window
         shown = [view.data(name, source, checksum) for name, view in views.items()]
         notices = [] if views else ["No window holds any event."]
         _write(path, {"kind": "replay", "views": shown, "notices": notices})
@@ -77,7 +75,7 @@ def compare_page(path: Path, comparisons: Sequence[Compared]) -> None:
 
 
 def _compared_view(compared: Compared) -> Data:
-    scores = window_view(compared.window, compared.adversary, "A") if compared.window else {}
+    scores = window_view(compared.window) if compared.window else {}
     window = scores | {
         "status": compared.verdict,
         "headline": "B differs from A" if compared.verdict == "different" else compared.summary,

@@ -2,10 +2,9 @@
 
 import heapq
 
-from monitor.export.results import Result, excess
+from monitor.drift.report import WindowReport
 from monitor.export.status import Moment
 from monitor.export.views import Data, history_view, summary, window_view
-from monitor.judging.report import AdversaryReport, WindowReport
 
 MOST_HISTOGRAMS = 20_000  # windows times features; the other windows keep verdicts and scores
 _GOLDEN_RATIO = 0.6180339887  # its multiples pick evenly from a run of unknown length
@@ -18,33 +17,32 @@ class ReplayView:
         self._summaries: list[Data] = []
         self._moments: list[Moment] = []
         self._features: list[str] = []
-        self._kept: list[tuple[tuple[bool, bool, float], int, Result]] = []  # a heap
+        self._kept: list[tuple[tuple[bool, bool, float], int, WindowReport]] = []  # a heap
         self._histograms = 0
         self._last_flags: object = None
 
-    def add(self, window: WindowReport, adversary: AdversaryReport | None) -> None:
-        adversary = adversary if window.features else None
-        self._moments.append(moment := Moment.of(window, adversary))
-        self._summaries.append(summary(window, adversary))
+    def add(self, window: WindowReport) -> None:
+        self._moments.append(moment := Moment.of(window))
+        self._summaries.append(summary(window))
         if window.features:
             self._features = [feature.name for feature in window.features]
             flags = moment.skewed, [feature.skewed for feature in window.features]
             onset = moment.skewed and flags != self._last_flags
-            self._keep((window, adversary), onset, moment.skewed)
+            self._keep(window, onset, moment.skewed)
             self._last_flags = flags
 
-    def _keep(self, result: Result, onset: bool, skewed: bool) -> None:
+    def _keep(self, result: WindowReport, onset: bool, skewed: bool) -> None:
         index = len(self._summaries) - 1
         heapq.heappush(self._kept, ((onset, skewed, index * _GOLDEN_RATIO % 1), index, result))
-        self._histograms += _histograms(result[0])
+        self._histograms += _histograms(result)
         while self._histograms > MOST_HISTOGRAMS and len(self._kept) > 1:
-            _, _, (dropped, _) = heapq.heappop(self._kept)
+            _, _, dropped = heapq.heappop(self._kept)
             self._histograms -= _histograms(dropped)
 
     def data(self, name: str, source: str, checksum: str) -> Data:
         windows = list(self._summaries)
         for _, index, result in self._kept:
-            windows[index] = window_view(*result)
+            windows[index] = window_view(result)
         history = history_view(self._moments, self._features)
         skewed = sum(moment.skewed for moment in self._moments)
         return {
@@ -64,11 +62,11 @@ class ReplayView:
 
     def _worst(self) -> int:
         """The window to open on: of those most skewed the first, or else the last."""
-        kept = {index: window for _, index, (window, _) in self._kept}
+        kept = {index: window for _, index, window in self._kept}
         skewed = sorted(index for index in kept if self._moments[index].skewed)
 
         def severity(index: int) -> float:
-            return max((excess(f) for f in kept[index].features if f.skewed), default=0)
+            return max((f.excess for f in kept[index].features if f.skewed), default=0)
 
         return max(skewed, key=severity, default=max(kept, default=0))
 

@@ -5,21 +5,27 @@ import gzip
 import logging
 import socket
 import socketserver
+import ssl
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
 
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.exposition import gzip_accepted
 
 from monitor.errors import InputError
+from monitor.export.exposition import Exposition
 from monitor.export.listen import Listen
-from monitor.export.routes import Response, Routes
+from monitor.export.live_view import live_view
+from monitor.export.page import encode, page
 from monitor.export.status import Status
-from monitor.export.tls import Certificate
+from monitor.export.views import Data
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +47,44 @@ def serve(listen: Listen, status: Callable[[], Status]) -> "Server":
             f"cannot listen on {listen} ({error.strerror}): {fix}, "
             "with --listen or `listen` in the config"
         ) from error
+
+
+class Response(NamedTuple):
+    code: HTTPStatus
+    body: bytes
+    content_type: str = "text/plain; charset=utf-8"
+
+
+class Routes:
+    def __init__(self, status: Callable[[], Status]) -> None:
+        self._status = status
+        self._exposition = Exposition()
+
+    def get(self, target: str) -> Response:
+        path, _, query = target.partition("?")
+        match path:
+            case "/metrics":
+                scrape = self._exposition.scrape(self._status())
+                return Response(HTTPStatus.OK, scrape, CONTENT_TYPE_PLAIN_0_0_4)
+            case "/-/healthy":
+                return _probe("healthy", None if self._status().healthy else "the loop is stuck")
+            case "/-/ready":
+                return _probe("ready", self._status().problem)
+            case "/":
+                return Response(HTTPStatus.OK, page(self._view(query)), "text/html; charset=utf-8")
+            case "/status.json":
+                return Response(HTTPStatus.OK, encode(self._view(query)), "application/json")
+        return Response(HTTPStatus.NOT_FOUND, b"not found: try /, /metrics, /-/healthy, /-/ready\n")
+
+    def _view(self, query: str) -> Data:
+        chosen = dict(parse_qsl(query))
+        return live_view(self._status(), chosen.get("model"), chosen.get("window"))
+
+
+def _probe(quality: str, problem: str | None) -> Response:
+    if problem is None:
+        return Response(HTTPStatus.OK, f"{quality}\n".encode())
+    return Response(HTTPStatus.SERVICE_UNAVAILABLE, f"not {quality}: {problem}\n".encode())
 
 
 class Server(socketserver.ThreadingTCPServer):
@@ -144,3 +188,37 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """Scrapes and probes would drown the log."""
+
+
+class Certificate:
+    def __init__(self, cert: Path, key: Path | None) -> None:
+        self._cert, self._key = cert, key or cert
+        self._loaded = self._versions()
+        self._context = self._load()
+
+    def context(self) -> ssl.SSLContext:
+        if (versions := self._versions()) != self._loaded:
+            self._loaded = versions
+            try:
+                self._context = self._load()
+            except InputError as error:
+                log.warning("keeping the old certificate: %s", error)
+        return self._context
+
+    def _versions(self) -> list[int] | None:
+        try:
+            return [path.stat().st_mtime_ns for path in (self._cert, self._key)]
+        except OSError:
+            return None
+
+    def _load(self) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        try:
+            # With no password at all, OpenSSL would stop and ask for one on the terminal.
+            context.load_cert_chain(self._cert, self._key, password="")
+        except OSError as error:
+            raise InputError(
+                f"cannot serve TLS with {self._cert} and {self._key} ({error.strerror}): "
+                "give a PEM certificate and its own unencrypted PEM key"
+            ) from error
+        return context

@@ -1,13 +1,12 @@
 """Everything that the daemon shows at one moment."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats
-from monitor.export.results import verdict
-from monitor.judging.report import AdversaryReport, WindowReport
+from monitor.drift.report import CanaryReport, ClassifierReport, Distance, WindowReport
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,18 +24,24 @@ class Moment:
     flags: Bools | None
 
     @staticmethod
-    def of(window: WindowReport, adversary: AdversaryReport | None) -> "Moment":
-        scores = window.features
+    def of(window: WindowReport) -> "Moment":
+        scores, adversary = window.features, window.classifier
         return Moment(
             end_ms=window.end_ms or 0,
             events=window.events,
-            skewed=verdict(window, adversary) == "skewed",
+            skewed=window.status == "skewed",
             auc=adversary.auc if adversary else None,
             auc_threshold=adversary.threshold if adversary else None,
             psi=np.array([score.psi for score in scores]) if scores else None,
             thresholds=np.array([score.threshold for score in scores]) if scores else None,
             flags=np.array([score.skewed for score in scores]) if scores else None,
         )
+
+
+@dataclass(frozen=True)
+class Blindness:
+    cause: str  # one word of a short list, for a label
+    text: str  # names the topic, the partition or the setting, and the fix
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +52,23 @@ class ModelStatus:
     checksum: str
     calibrated: bool
     windows: tuple[WindowReport, ...]
-    adversary: AdversaryReport | None
     history: Mapping[str, tuple[Moment, ...]]  # by window name, oldest first
     events_total: int  # counted by this process
     rejected_total: Mapping[str, int]  # by reason; every known reason is there from the start
     last_event_ms: int  # wall time at which any replica last counted one, or first looked
     expect_events_within_ms: int | None
+    blind: Blindness | None = None  # why it shows no scores of current events, if that is wrong
+    waiting: str | None = None  # why it shows none yet, where that is in order
+    distances: tuple[Distance, ...] = ()  # those to export
+    outcomes_total: Mapping[str, int] = field(default_factory=dict)  # by result
+    canary: CanaryReport | None = None  # for a model with `against`
+
+    @property
+    def adversary(self) -> ClassifierReport | None:
+        """The worst of its windows', and of those the newest."""
+        scored = [(w.classifier, w.end_ms or 0) for w in self.windows if w.classifier]
+        worst = max(scored, key=lambda s: (s[0].broken, s[0].skewed, s[1]), default=None)
+        return worst[0] if worst else None
 
 
 @dataclass(frozen=True, eq=False)

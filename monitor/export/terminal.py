@@ -9,12 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from monitor.drift.report import FeatureScore, WindowReport, ranked
 from monitor.durations import format_instant
-from monitor.export.diagnosis import TRAINING, diagnose, findings
 from monitor.export.printable import printable
-from monitor.export.results import Result, ranked, verdict
-from monitor.judging.report import AdversaryReport, FeatureScore, WindowReport
-from monitor.psi import EPS, psi_terms
 
 _STYLES = {"ok": "green", "skewed": "bold red"}
 _WHEN, _STATUS, _SCORES = "{:<19}  {:<12}  {:>9}  ", "{:<7}", "  {:>13}  {:>11}  {}"
@@ -34,37 +31,38 @@ def stdout() -> Console:
     return console if console.is_terminal else Console(highlight=False, width=10_000)
 
 
-def print_timeline(results: Iterable[Result], checksum: str) -> None:
+def print_timeline(results: Iterable[WindowReport]) -> None:
     """A line for each window as it comes, and then the totals."""
     console = stdout()
     verdicts: Counter[str] = Counter()
     flags: Counter[str] = Counter()
-    for number, (window, adversary) in enumerate(results, 1):
+    for number, window in enumerate(results, 1):
         if number == 1:
             when = "number" if window.end_ms is None else "end (UTC)"
             header = (_WHEN + _STATUS + _SCORES).format(
                 when, "window", "events", "status", "PSI / limit", "AUC / limit", "finding"
             )
-            console.print(f"Against baseline {checksum}\n")
+            console.print(f"Against baseline {window.baseline}\n")
             console.print(header, style="bold", soft_wrap=True)
-        verdicts[verdict(window, adversary)] += 1
+        verdicts[window.status] += 1
         flags.update(feature.name for feature in window.features if feature.skewed)
         for segment in window.segments:
             flags.update(f"{f.name} in {segment.name}" for f in segment.features if f.skewed)
-        if window.features and adversary and adversary.skewed:
+        if window.classifier and window.classifier.skewed:
             flags["(classifier)"] += 1
-        console.print(_timeline_row(number, window, adversary), soft_wrap=True)
+        console.print(_timeline_row(number, window), soft_wrap=True)
     console.print(_totals(verdicts, flags), soft_wrap=True)
 
 
-def _timeline_row(number: int, window: WindowReport, adversary: AdversaryReport | None) -> Text:
+def _timeline_row(number: int, window: WindowReport) -> Text:
+    adversary = window.classifier
     when = number if window.end_ms is None else _instant(window.end_ms)
     row = Text(_WHEN.format(when, window.name, f"{window.events:,}"))
-    status = verdict(window, adversary)
+    status = window.status
     if not window.features:
         return row.append(status.replace("_", " "), "dim")
     row.append(_STATUS.format(status), _STYLES[status])
-    lines = findings(window, adversary)
+    lines = window.findings
     if len(lines) > 1:
         lines[0] += f" (and {len(lines) - 1} more)"
     note = lines[0] if lines else "window still filling" if window.state == "filling" else ""
@@ -86,14 +84,14 @@ def _totals(verdicts: Counter[str], flags: Counter[str]) -> Text:
     return Text("\n").join([Text(totals + ".", "bold"), *lines])
 
 
-def print_bin_tables(results: Iterable[Result], checksum: str, eps: float = EPS) -> None:
+def print_bin_tables(results: Iterable[WindowReport]) -> None:
     """Each window's PSI, feature by feature and bin by bin, as model validators file it."""
     console = stdout()
-    for window, adversary in results:
-        status = verdict(window, adversary)
+    for window in results:
+        status = window.status
         title = f"{_period(window)}: {window.events:,} events, {status.replace('_', ' ')}"
-        console.print(plain(f"{title}. Baseline {checksum}.", "bold"), soft_wrap=True)
-        for line in findings(window, adversary):
+        console.print(plain(f"{title}. Baseline {window.baseline}.", "bold"), soft_wrap=True)
+        for line in window.findings:
             console.print(plain(f"  {line}"), soft_wrap=True)
         for feature in window.features:
             score = (
@@ -102,15 +100,15 @@ def print_bin_tables(results: Iterable[Result], checksum: str, eps: float = EPS)
             heading = plain(f"{feature.name}: {score}")
             flag = Text(", skewed" if feature.skewed else "", _STYLES["skewed"])
             console.print(Text("\n") + heading + flag, soft_wrap=True)
-            console.out(_bin_table(feature, eps))
+            console.out(_bin_table(feature))
         console.print()
 
 
-def _bin_table(feature: FeatureScore, eps: float) -> str:
+def _bin_table(feature: FeatureScore) -> str:
     """Plain text: there may be thousands of these, and Rich takes long over each of its tables."""
     events = feature.counts.sum()
     live = feature.counts / events
-    terms = psi_terms(feature.expected, live, eps)
+    terms = feature.terms
     bins = zip(
         map(printable, feature.bins), feature.expected, live, feature.counts, terms, strict=True
     )
@@ -125,7 +123,7 @@ def _bin_table(feature: FeatureScore, eps: float) -> str:
     )
 
 
-def feature_table(features: Iterable[FeatureScore], reference: str = TRAINING) -> Table:
+def feature_table(features: Iterable[FeatureScore]) -> Table:
     """Worst first, with how each skewed feature changed."""
     table = new_table(["feature"], ["PSI", "threshold"], ["finding"])
     for feature in ranked(features):
@@ -134,7 +132,7 @@ def feature_table(features: Iterable[FeatureScore], reference: str = TRAINING) -
             plain(feature.name, style),
             f"{feature.psi:.3f}",
             f"{feature.threshold:.3g}",
-            plain(diagnose(feature, reference) if feature.skewed else "", style),
+            plain(feature.finding, style),
         )
     return table
 

@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from monitor.export.diagnosis import TRAINING, diagnose, diagnose_rows, findings, listed
-from monitor.export.results import is_critical, ranked, verdict
+from monitor.drift.explain import listed
+from monitor.drift.report import (
+    ClassifierReport,
+    FeatureScore,
+    SegmentScore,
+    WindowReport,
+    ranked,
+)
 from monitor.export.status import Moment
-from monitor.judging.report import AdversaryReport, FeatureScore, SegmentScore, WindowReport
-from monitor.psi import psi_terms
 
 Data = dict[str, Any]
 
@@ -26,25 +30,21 @@ _UNSCORED = {
 }
 
 
-def window_view(
-    window: WindowReport, adversary: AdversaryReport | None, reference: str = TRAINING
-) -> Data:
-    return summary(window, adversary, reference) | {
-        "features": [_feature(feature, reference) for feature in ranked(window.features)],
+def window_view(window: WindowReport) -> Data:
+    return summary(window) | {
+        "features": [_feature(feature) for feature in ranked(window.features)],
         "segments": sorted(
-            (_segment(segment, reference) for segment in window.segments),
+            (_segment(segment) for segment in window.segments),
             key=lambda segment: (-segment["skewed"], -segment["events"]),
         ),
-        "classifier": adversary and _classifier(window, adversary, reference),
+        "classifier": window.classifier and _classifier(window.classifier),
     }
 
 
-def summary(
-    window: WindowReport, adversary: AdversaryReport | None, reference: str = TRAINING
-) -> Data:
-    status = verdict(window, adversary)
+def summary(window: WindowReport) -> Data:
+    status = window.status
     skewed = [feature.name for feature in ranked(f for f in window.features if f.skewed)]
-    lines = findings(window, adversary, reference)
+    lines = window.findings
     if status in _UNSCORED:
         headline, *lines = _UNSCORED[status]
     elif skewed:
@@ -52,7 +52,7 @@ def summary(
     elif segments := [s.name for s in window.segments if any(f.skewed for f in s.features)]:
         headline = f"Skew within {listed(segments)}"
     elif status == "skewed":
-        headline = f"Rows differ from {reference}"
+        headline = f"Rows differ from {window.reference}"
     elif window.state == "filling":
         headline, lines = "Still filling", ["It raises no skew until half of it is covered."]
     else:
@@ -99,15 +99,15 @@ def history_view(moments: Sequence[Moment], names: Sequence[str]) -> Data:
     }
 
 
-def _feature(feature: FeatureScore, reference: str) -> Data:
-    terms = psi_terms(feature.expected, feature.counts / feature.counts.sum())
+def _feature(feature: FeatureScore) -> Data:
+    terms = feature.terms
     return {
         "name": feature.name,
         "psi": feature.psi,
         "threshold": feature.threshold,
-        "level": "critical" if is_critical(feature) else "skewed" if feature.skewed else "ok",
+        "level": "critical" if feature.critical else "skewed" if feature.skewed else "ok",
         "prediction": feature.prediction,
-        "diagnosis": diagnose(feature, reference) if feature.skewed else "",
+        "diagnosis": feature.finding,
         "reason": feature.reason,
         "bins": feature.bins,
         "expected": feature.expected.round(5),
@@ -118,23 +118,23 @@ def _feature(feature: FeatureScore, reference: str) -> Data:
     }
 
 
-def _segment(segment: SegmentScore, reference: str) -> Data:
+def _segment(segment: SegmentScore) -> Data:
     skewed = sum(feature.skewed for feature in segment.features)
     shown = ranked(segment.features)[: min(max(skewed, 3), _MOST_PER_SEGMENT)]
     return {
         "name": segment.name,
         "events": segment.events,
         "skewed": skewed,
-        "features": [_feature(feature, reference) for feature in shown],
+        "features": [_feature(feature) for feature in shown],
     }
 
 
-def _classifier(window: WindowReport, adversary: AdversaryReport, reference: str) -> Data:
+def _classifier(adversary: ClassifierReport) -> Data:
     return {
         "auc": adversary.auc,
         "threshold": adversary.threshold,
         "skewed": adversary.skewed,
-        "diagnosis": diagnose_rows(window, adversary, reference) if adversary.skewed else "",
+        "diagnosis": adversary.finding,
         "reason": adversary.reason,
         "rows": adversary.rows,
         "importance": list(adversary.importance.items())[:6],

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.arrays import Codes, Floats, Ints
-from monitor.features.batch import Batch
-from monitor.features.schema import FIRST_VALUE, INVALID, MISSING, Schema
+from monitor.features.schema import FIRST_VALUE, INVALID, MISSING, Batch, Schema
+from monitor.features.sketch import sketch
 
 _BLOCK_VALUES = 30_000  # compared against every edge while they are still in the CPU's cache
 
@@ -42,14 +42,25 @@ class Coder:
         index = np.empty((len(self.schema.features), len(batch)), np.int64)
         np.add(_rank(batch.numbers, self._edges), self._numeric_starts, out=index[:numeric])
         index[numeric:] = self._cell_of_code.take(batch.categories.T + self._code_starts)
-        if segments > 1:
-            segment = self._segment_of_code[batch.categories[:, self._segment_column]]
-            groups = groups * segments + segment
         if size * segments > 1:
-            index += groups * cells
+            index += self.in_segments(batch, groups) * cells
         spread = None if weights is None else np.tile(weights, len(index))
         counts = np.bincount(index.ravel(), spread, size * segments * cells)
         return counts.reshape(size, segments, cells)
+
+    def sketch(
+        self, batch: Batch, groups: Ints, size: int, weights: Floats | None = None
+    ) -> Floats:
+        """Groups by segments by numeric features by SKETCH_WIDTH. See `monitor.features.sketch`."""
+        segments = self.schema.counts_shape[0]
+        sums = sketch(batch.numbers, self.in_segments(batch, groups), size * segments, weights)
+        return sums.reshape(size, segments, *sums.shape[1:])
+
+    def in_segments(self, batch: Batch, groups: Ints) -> Ints:
+        """Each row's place in an array of groups by segments."""
+        if (segments := self.schema.counts_shape[0]) == 1:
+            return groups
+        return groups * segments + self._segment_of_code[batch.categories[:, self._segment_column]]
 
 
 def _edge_matrix(edges: Sequence[Sequence[float]]) -> Floats:

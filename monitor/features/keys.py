@@ -1,8 +1,12 @@
 """Keys that look random and depend only on which row it is. The smallest are sampled."""
 
-import numpy as np
+import zlib
+from typing import Any
 
-from monitor.arrays import Ints, Keys
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.arrays import Floats, Ints, Keys
 
 
 def keys_of(*parts: Ints | Keys) -> Keys:
@@ -11,6 +15,12 @@ def keys_of(*parts: Ints | Keys) -> Keys:
     for part in parts:
         keys = mix(keys + part.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15))
     return keys
+
+
+def row_hashes(columns: NDArray[Any]) -> Keys:
+    """Of rows by columns of whole numbers."""
+    weights = keys_of(np.arange(columns.shape[1])) | np.uint64(1)
+    return mix(columns.astype(np.uint64, copy=False) @ weights)
 
 
 def ranks_in_runs(values: Ints | Keys) -> Ints:
@@ -23,3 +33,34 @@ def mix(keys: Keys) -> Keys:
     keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return keys ^ (keys >> np.uint64(31))
+
+
+def text_hash(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+class RowSampler:
+    """Draws a number between 0 and 1 for each row from its hash.
+
+    Equal rows must get unequal numbers, or a sample would take all of them or none. So the nth
+    copy of a row draws on its hash and n, which costs eight bytes for every row seen.
+    """
+
+    def __init__(self) -> None:
+        self._seen: list[Keys] = []  # sorted runs, each over twice as long as the next
+
+    def draw(self, hashes: Keys) -> Floats:
+        order = np.argsort(hashes)
+        run = hashes[order]
+        copies = ranks_in_runs(run)
+        for earlier in self._seen:
+            first = earlier.searchsorted(run)
+            again = earlier.take(first, mode="clip") == run
+            copies[again] += earlier.searchsorted(run[again], "right") - first[again]
+        numbers = np.empty(len(run))
+        numbers[order] = ((mix(mix(run) + copies.astype(np.uint64) + 1) >> 11) + 1) / 2.0**53
+        while self._seen and len(self._seen[-1]) <= 2 * len(run):
+            run = np.concatenate([self._seen.pop(), run])
+            run.sort()
+        self._seen.append(run)
+        return numbers

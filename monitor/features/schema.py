@@ -19,7 +19,7 @@ import msgspec
 import numpy as np
 from scipy import sparse
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Bools, Codes, Floats, Ints
 from monitor.features.values import category_of, number_of
 
 MISSING = 0
@@ -133,3 +133,17 @@ class Schema:
             for bin_ in (len(feature.labels), len(feature.labels) + 1, *feature.value_cell_bins)
         ]
         return sparse.csr_array((np.ones(len(bins)), (np.arange(len(bins)), bins)))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Columns are in the schema's order."""
+
+    numbers: Floats  # rows by numeric features; NaN is missing, an infinity is invalid
+    categories: Codes  # rows by categorical features
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> "Batch":
+        return Batch(self.numbers[rows], self.categories[rows])

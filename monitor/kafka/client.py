@@ -32,7 +32,7 @@ class Messages:
 
 
 @dataclass(frozen=True)
-class Extent:
+class TopicOffsets:
     """A topic as the broker has it right now. Offsets are by partition number."""
 
     topic_id: str  # changes when the topic is made anew; empty if the broker has no ids
@@ -80,7 +80,7 @@ class Member(Protocol):
 class Client(Protocol):
     """One cluster. Making one does no I/O, and no call blocks for more than a few seconds."""
 
-    def extents(self, topics: Collection[str]) -> dict[str, Extent]:
+    def extents(self, topics: Collection[str]) -> dict[str, TopicOffsets]:
         """Fresh from the broker. A topic that does not exist is left out, and never created."""
 
     def offsets_at(self, topic: str, timestamp_ms: int) -> dict[int, int]:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 from monitor.errors import Unavailable
-from monitor.kafka.client import Extent, Member, Outgoing, Partition, Reader
+from monitor.kafka.client import Member, Outgoing, Partition, Reader, TopicOffsets
 from monitor.kafka.driver import EARLIEST, LATEST, Admin, Driver, Sender
 from monitor.kafka.link import Denied, Link
 from monitor.kafka.membership import Membership
@@ -30,7 +30,7 @@ class Cluster:
         self._committer = ThreadPoolExecutor(1, "kafka-commit")
         self._commits: dict[str, Future[None]] = {}
 
-    def extents(self, topics: Collection[str]) -> dict[str, Extent]:
+    def extents(self, topics: Collection[str]) -> dict[str, TopicOffsets]:
         return self._ask("Describe", topics, lambda admin: _extents(admin, topics))
 
     def offsets_at(self, topic: str, timestamp_ms: int) -> dict[int, int]:
@@ -116,11 +116,11 @@ class Cluster:
                 admin.close()
 
 
-def _extents(admin: Admin, topics: Collection[str]) -> dict[str, Extent]:
+def _extents(admin: Admin, topics: Collection[str]) -> dict[str, TopicOffsets]:
     found = admin.describe(topics) if topics else {}
     begins, ends = _offsets(admin, found, EARLIEST), _offsets(admin, found, LATEST)
     return {
-        topic: Extent(
+        topic: TopicOffsets(
             topic_id,
             tuple(begins[Partition(topic, number)] for number in range(count)),
             tuple(ends[Partition(topic, number)] for number in range(count)),

@@ -70,7 +70,7 @@ class Fetcher(Protocol):
     def close(self) -> None: ...
 
 
-class Seat(Protocol):
+class GroupConsumer(Protocol):
     assigned: frozenset[Partition] | None  # None until the group has answered
 
     def hold(self, timeout_s: float) -> None:
@@ -93,4 +93,6 @@ class Driver(Protocol):
     def Fetcher(self, link: Link, positions: Mapping[Partition, int], eager: bool) -> Fetcher:
         """With every partition paused."""
 
-    def Seat(self, link: Link, group_id: str, topics: Collection[str]) -> Seat: ...
+    def GroupConsumer(
+        self, link: Link, group_id: str, topics: Collection[str]
+    ) -> GroupConsumer: ...

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 
 from monitor.errors import Unavailable
 from monitor.kafka.client import Partition
-from monitor.kafka.driver import Driver, Seat
+from monitor.kafka.driver import Driver, GroupConsumer
 from monitor.kafka.link import Link
 
 _HOLD_S = 0.5
@@ -55,14 +55,16 @@ class Membership:
             try:
                 with (
                     self._link.explained("Describe", self._topics, self._group_id),
-                    closing(self._driver.Seat(self._link, self._group_id, self._topics)) as seat,
+                    closing(
+                        self._driver.GroupConsumer(self._link, self._group_id, self._topics)
+                    ) as seat,
                 ):
                     self._hold(seat)
             except Unavailable as error:
                 self._problem = str(error)
                 self._closed.wait(_RETRY_S)
 
-    def _hold(self, seat: Seat) -> None:
+    def _hold(self, seat: GroupConsumer) -> None:
         outages, committed = self._link.outages, self._offsets
         while self._wanted() and outages == self._link.outages:
             seat.hold(_HOLD_S)

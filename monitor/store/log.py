@@ -1,9 +1,19 @@
-"""What the store needs of a log. Failures that may pass are raised as `Unavailable`."""
+"""A log of records and its fold. Failures that may pass are raised as `Unavailable`."""
 
+import os
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from monitor.errors import Unavailable
+import msgspec
+import numpy as np
+import zstandard
+
+from monitor.errors import InputError, Unavailable
+from monitor.store.state import Fold, Record
+
+FORMAT_VERSION = 1
+
+Content = TypeVar("Content")
 
 
 class StoreUnavailable(Unavailable):
@@ -33,3 +43,75 @@ class Log(Protocol):
         """Store what stands for every entry read so far."""
 
     def close(self) -> None: ...
+
+
+class Damaged(Exception):
+    """Bytes that no release of skewd wrote."""
+
+
+def encode(content: object) -> bytes:
+    packed = msgspec.msgpack.encode(content, enc_hook=_array_parts)
+    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(packed)
+
+
+def decode(data: bytes, kind: type[Content]) -> Content:
+    try:
+        return msgspec.msgpack.decode(zstandard.decompress(data), type=kind, dec_hook=_array)
+    except (zstandard.ZstdError, msgspec.DecodeError, MemoryError, TypeError) as error:
+        raise Damaged(str(error)) from error
+
+
+def _array_parts(array: np.ndarray) -> tuple[str, tuple[int, ...], bytes]:
+    return array.dtype.str, array.shape, array.tobytes()
+
+
+def _array(_: type, parts: Any) -> np.ndarray:
+    dtype, shape, data = parts
+    return np.frombuffer(data, dtype).reshape(shape)
+
+
+class _Write(msgspec.Struct, frozen=True):
+    token: bytes  # by which its writer knows it among those of other replicas
+    records: list[Record]
+
+
+class Store:
+    def __init__(self, log: Log) -> None:
+        self.fold = Fold()
+        self._log = log
+
+    def sync(self) -> None:
+        """Fold what is new in the log."""
+        self._read(b"")
+
+    def append(self, records: list[Record]) -> set[str]:
+        """Write, then fold the log. Give the fingerprints whose records were accepted."""
+        token = os.urandom(8)
+        if records:
+            self._log.append(encode(_Write(token, records)))
+        return self._read(token)
+
+    def compact(self) -> None:
+        if self._log.wants_snapshot():
+            self._log.snapshot(encode(self.fold))
+
+    def close(self) -> None:
+        self._log.close()
+
+    def _read(self, token: bytes) -> set[str]:
+        ours: set[str] = set()
+        try:
+            for entry in self._log.read():
+                if entry.snapshot:
+                    self.fold = Fold() if entry is EMPTY else decode(entry.data, Fold)
+                    continue
+                write = decode(entry.data, _Write)
+                accepted = self.fold.apply(write.records)
+                if write.token == token:
+                    ours |= accepted
+        except Damaged as error:
+            raise InputError(
+                f"{self._log.name} is damaged ({error}) and was left as it is. "
+                "Move it away, or name another under `state`, and skewd rebuilds its windows"
+            ) from error
+        return ours

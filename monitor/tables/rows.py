@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.arrays import Ints
-from monitor.features.batch import Batch
-from monitor.features.schema import MISSING, Schema
+from monitor.features.schema import MISSING, Batch, Schema
 from monitor.tables.columns import codes_of, numbers_of
 from monitor.tables.options import ReadOptions
 from monitor.tables.source import Source, open_table

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from monitor.arrays import Floats, Ints
 from monitor.errors import InputError
-from monitor.features.epochs import epochs_to_ms
+from monitor.features.values import epochs_to_ms
 from monitor.tables.columns import kind_of, numbers_of, plain
 from monitor.tables.date_formats import format_of, is_zoned, parse_dates
 from monitor.tables.shapes import MOST_SHAPES, shapes_of

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from monitor import Baseline
-from monitor.baseline import file
+from monitor.baseline import model as file
 from monitor.errors import InputError
 from tests.support.baselines import bins_of, expected, fit
 
@@ -70,7 +70,7 @@ def test_a_change_to_any_part_or_a_cut_anywhere_is_refused(path):
     [
         (lambda content: content[:-1], "damaged or cut short"),
         (lambda content: b"age,income\n1,2\n", "not a skewd baseline"),
-        (lambda content: content[:8] + b"\2" + content[9:], "version 2.*upgrade skewd"),
+        (lambda content: content[:8] + b"\3" + content[9:], "version 3.*upgrade skewd"),
     ],
 )
 def test_the_refusal_names_the_cause(path, change, message):

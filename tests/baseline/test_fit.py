@@ -10,9 +10,9 @@ import pytest
 
 from monitor import Baseline
 from monitor.baseline import survey
-from monitor.baseline.file import encode
-from monitor.baseline.sampling import Lottery
+from monitor.baseline.model import encode
 from monitor.errors import InputError
+from monitor.features.keys import RowSampler
 from tests.support.baselines import expected, fit, judged, score
 from tests.support.flights import flights, shuffled
 
@@ -69,9 +69,9 @@ def test_equal_rows_are_sampled_like_any_others(sampling):
 
 def test_the_lottery_draws_the_same_numbers_however_rows_are_batched():
     hashes = np.random.default_rng(0).integers(0, 50, 5000).astype(np.uint64)
-    lottery = Lottery()
+    lottery = RowSampler()
     batched = np.concatenate([lottery.draw(part) for part in np.array_split(hashes[::-1], 37)])
-    assert np.array_equal(np.sort(batched), np.sort(Lottery().draw(hashes)))
+    assert np.array_equal(np.sort(batched), np.sort(RowSampler().draw(hashes)))
     assert len(np.unique(batched)) == len(hashes)
 
 

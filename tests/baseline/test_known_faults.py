@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from monitor import Baseline
-from monitor.adversary.online import Adversary
+from monitor.drift.classifier.online import DomainClassifier
+from monitor.drift.judge import Judge
+from monitor.drift.rules import Rules
 from monitor.features.coder import Coder
-from monitor.judging.judge import Judge
-from monitor.judging.window import Rules, Window
+from monitor.windows.timeline import Window
 from tests.support.baselines import decoded, fit, judged, score
 
 HALVES = ["a"] * 500 + ["b"] * 500
@@ -101,7 +102,7 @@ def test_the_classifier_cannot_learn_a_row_number():
     baseline = fit({"n": np.arange(10_000), "x": x[:10_000], "y": y[:10_000]})
     assert list(baseline.left_out) == ["n"]
     live = decoded(baseline, [{"n": i, "x": x[i], "y": y[i]} for i in range(10_000, 14_000)])
-    adversary = Adversary(baseline, Rules())
+    adversary = DomainClassifier(baseline, Rules())
     for codes in np.split(Coder(baseline.schema).codes(live), 4):
         adversary.learn(codes, None, None)
     assert adversary.report().auc == pytest.approx(0.5, abs=0.04)

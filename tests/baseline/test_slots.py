@@ -59,7 +59,7 @@ def test_stray_dates_are_counted_but_stay_out_of_the_period(stray_ms, strays):
     assert "not by time" in baseline.notes[0]
 
 
-@pytest.mark.parametrize(("most_counts", "slot_ms"), [(40_000, HOUR_MS), (12_000, 3 * HOUR_MS)])
+@pytest.mark.parametrize(("most_counts", "slot_ms"), [(100_000, HOUR_MS), (30_000, 3 * HOUR_MS)])
 def test_a_long_history_drops_old_weeks_before_it_widens_slots(monkeypatch, most_counts, slot_ms):
     monkeypatch.setattr(slots, "MOST_COUNTS", most_counts)
     baseline = fit_times(spread(365 * DAY_MS))

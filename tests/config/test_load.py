@@ -6,11 +6,11 @@ import pytest
 
 from monitor.config.load import config_from_options, load_config, load_models
 from monitor.config.model import KafkaState, SqliteState
-from monitor.counting.plan import CountWindow, TimeWindow
+from monitor.drift.rules import Rules
 from monitor.errors import InputError
 from monitor.export.listen import Listen
-from monitor.judging.window import Rules
 from monitor.kafka.settings import KafkaSettings
+from monitor.windows.plan import CountWindow, TimeWindow
 from tests.support.broker_security import write_certificates
 
 

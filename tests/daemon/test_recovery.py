@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from monitor.counting.tallier import Tallier
 from monitor.daemon.feed import Feed
 from monitor.errors import Unavailable
 from monitor.events.decoder import Decoder
 from monitor.store.log import StoreUnavailable
-from monitor.store.sqlite_log import SqliteLog
+from monitor.store.sqlite import SqliteLog
+from monitor.windows.tally import Tallier
 
 HOUR = 3600
 
@@ -90,7 +90,7 @@ def test_a_batch_that_breaks_off_is_not_stored_as_counted(world):
 
 def test_a_backlog_is_read_in_bounded_memory_and_shows_no_scores(world, monkeypatch):
     monkeypatch.setattr("monitor.daemon.feed.OPEN_PANES_BYTES", 5000)
-    monkeypatch.setattr("monitor.daemon.memory_kafka._POLL_MESSAGES", 200)
+    monkeypatch.setattr("monitor.kafka.memory._POLL_MESSAGES", 200)
     world.start().flow(5)
     for second in range(10, HOUR, 10):
         world.send(second, 5, partition=0)  # a poll of it spans ten times as long

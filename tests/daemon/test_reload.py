@@ -25,7 +25,7 @@ def test_a_new_baseline_is_never_scored_with_the_old_ones_counts(world):
 
 def test_a_model_that_catches_up_does_not_hold_back_another_on_its_topic(world, monkeypatch):
     world.start().flow(65)
-    monkeypatch.setattr("monitor.daemon.memory_kafka._POLL_MESSAGES", 10)
+    monkeypatch.setattr("monitor.kafka.memory._POLL_MESSAGES", 10)
     world.reload({}, {"name": "new"})
     for world.now in range(65, 75):
         world.send(world.now, 5, partition=0)

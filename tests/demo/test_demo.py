@@ -11,13 +11,13 @@ from itertools import groupby, islice
 
 import pytest
 
-from monitor.daemon.memory_kafka import MemoryKafka
 from monitor.demo import producer, story
 from monitor.demo.player import Player
 from monitor.demo.show import show
 from monitor.errors import InputError
-from monitor.export.results import verdict
+from monitor.export.json import verdict
 from monitor.kafka.client import Outgoing
+from monitor.kafka.memory import MemoryKafka
 from tests.support.daemon import Scrape, Skewd, write_config
 from tests.support.flights import flights
 from tests.support.polling import eventually

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from monitor.events.decoded import MAX_BYTES, MAX_CONTAINERS, MAX_DEPTH, MAX_ROWS
 from monitor.events.decoder import Decoder
 from monitor.events.layout import Layout
-from monitor.events.limits import MAX_BYTES, MAX_CONTAINERS, MAX_DEPTH, MAX_ROWS
 from monitor.events.mapping import EventMapping
 from tests.support.events import JUNK, MAPPINGS_FOR_JUNK, decode, messages_of, rows_of, schema_of
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from monitor.config.load import load_config
-from monitor.events import limits
+from monitor.events import decoded as limits
 from monitor.events.decoder import REASONS, Decoder
 from monitor.events.mapping import EventMapping
 from monitor.events.registry_settings import RegistrySettings

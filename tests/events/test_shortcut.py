@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.events import shortcut
+from monitor.events.decoded import MAX_BYTES, MAX_DEPTH, MAX_ROWS
 from monitor.events.decoder import Decoder
-from monitor.events.limits import MAX_BYTES, MAX_DEPTH, MAX_ROWS
 from monitor.events.mapping import EventMapping
 from monitor.events.shortcut import Shortcut
 from monitor.features.schema import Schema

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from monitor.drift.report import SegmentScore
 from monitor.export.exposition import Exposition
 from monitor.export.metrics import METRICS
-from monitor.judging.report import SegmentScore
 from tests.support.programs import program, succeed
 from tests.support.reports import AWKWARD, adversary, feature, model, shifted, status, window
 

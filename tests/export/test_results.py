@@ -3,8 +3,8 @@ import json
 import pytest
 
 from monitor import detect_skew
-from monitor.export.results import print_json, ranked, verdict
-from monitor.judging.report import SegmentScore
+from monitor.drift.report import SegmentScore
+from monitor.export.json import print_json, ranked, verdict
 from tests.support.reports import AWKWARD, adversary, feature, shifted, window
 
 

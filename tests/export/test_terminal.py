@@ -1,5 +1,5 @@
+from monitor.drift.report import SegmentScore
 from monitor.export.terminal import feature_table, print_bin_tables, print_timeline, stdout
-from monitor.judging.report import SegmentScore
 from tests.support.reports import APRIL_MS, AWKWARD, HOUR_MS, adversary, feature, shifted, window
 
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from monitor.config.load import load_models
-from monitor.replaying.request import Request
+from monitor.offline.replay.request import Request
 from tests.faults.load import PARTITIONS, Load
 from tests.support.daemon import Skewd, write_config
 from tests.support.traffic import trained

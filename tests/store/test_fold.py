@@ -1,8 +1,8 @@
 import random
 
 from monitor.durations import DAY_MS, MINUTE_MS
-from monitor.store.encoding import decode, encode
-from monitor.store.fold import Fold
+from monitor.store.log import decode, encode
+from monitor.store.state import Fold
 from tests.support.records import NOW, record, windows
 
 PARTITIONS, END = 3, 80

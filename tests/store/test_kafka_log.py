@@ -9,10 +9,8 @@ from monitor.errors import InputError
 from monitor.kafka.client import Outgoing
 from monitor.kafka.connect import connect
 from monitor.kafka.settings import KafkaSettings
-from monitor.store.chunks import SPAN, Joiner, split
-from monitor.store.encoding import encode
-from monitor.store.kafka_log import KafkaLog
-from monitor.store.store import Store
+from monitor.store.kafka import SPAN, Joiner, KafkaLog, split
+from monitor.store.log import Store, encode
 from tests.support.records import record
 
 
@@ -52,7 +50,7 @@ def test_of_two_replicas_with_one_range_the_first_wins(replica, topic):
 
 
 def test_a_start_needs_nothing_before_the_snapshot(replica, topic, admin, monkeypatch):
-    monkeypatch.setattr("monitor.store.kafka_log.SNAPSHOT_AFTER_MESSAGES", 2)
+    monkeypatch.setattr("monitor.store.kafka.SNAPSHOT_AFTER_MESSAGES", 2)
     first, second = replica(name := topic()), replica(name)
     for start in range(3):
         first.append([record({0: (start, start + 1)})])

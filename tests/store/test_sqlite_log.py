@@ -5,11 +5,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from monitor.errors import InputError
-from monitor.store.encoding import encode
-from monitor.store.sqlite_log import FILE_NAME, SqliteLog
-from monitor.store.store import Store
+from monitor.store.log import Store, encode
+from monitor.store.sqlite import FILE_NAME, SqliteLog
+from monitor.windows.timeline import Memory
 from tests.support.records import START_MS, record, windows
 
 
@@ -86,7 +87,8 @@ def test_the_file_stops_growing(tmp_path):
     sizes = []
     with opened(tmp_path) as store:
         for start in range(0, 60_000, 500):
-            store.append([record({0: (start, start + 500)}, width=300)])
+            own = record({0: (start, start + 500)}, width=300)
+            store.append([replace(own, memory=Memory(start // 60, b"judged"))])
             store.compact()
             sizes.append((tmp_path / FILE_NAME).stat().st_size)
     assert max(sizes[80:]) < 1.1 * max(sizes[:80])

@@ -6,10 +6,9 @@ import pytest
 
 from monitor.kafka.connect import connect
 from monitor.kafka.settings import KafkaSettings
-from monitor.store.encoding import encode
-from monitor.store.kafka_log import KafkaLog
-from monitor.store.sqlite_log import SqliteLog
-from monitor.store.store import Store
+from monitor.store.kafka import KafkaLog
+from monitor.store.log import Store, encode
+from monitor.store.sqlite import SqliteLog
 from tests.support.records import record, windows
 
 

@@ -7,12 +7,13 @@ import pyarrow as pa
 
 from monitor import Baseline
 from monitor.baseline.summary import summary
+from monitor.drift.judge import Judge
+from monitor.drift.rules import Rules
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
 from monitor.features.coder import Coder
-from monitor.judging.judge import Judge
-from monitor.judging.window import Rules, Window
 from monitor.kafka.client import Messages
+from monitor.windows.timeline import Window
 
 
 def fit(columns, **options):

@@ -5,9 +5,10 @@ from hashlib import shake_128
 
 import numpy as np
 
-from monitor.counting.plan import Plan, TimeWindow
-from monitor.counting.tally import Counts, Sample, Tally
-from monitor.store.record import Mark, Record
+from monitor.store.state import Record
+from monitor.windows.clock import PartitionProgress
+from monitor.windows.plan import Plan, TimeWindow
+from monitor.windows.tally import Counts, Sample, Tally
 
 START_MS = 1_700_000_040_000  # on the minute
 NOW = 1_800_000_000_000
@@ -20,7 +21,7 @@ def tally(keys, width=1):
     keys = np.array(sorted(keys), np.uint64)
     cells = np.bincount(keys.astype(int) % 4, minlength=4).reshape(SHAPE)
     codes = np.array([_noise(key, width) for key in keys.tolist()])
-    return Tally(Counts.of(len(keys), cells, ()), Sample(keys, codes))
+    return Tally(Counts.of(len(keys), cells, (), {}), Sample(keys, codes))
 
 
 def _noise(key, width):
@@ -39,7 +40,10 @@ def record(ranges, partitions=1, fingerprint="f", width=1, at=NOW):
         at,
         partitions,
         since={p: ("id", start) if start else None for p, (start, _) in ranges.items()},
-        marks={p: Mark("id", end, START_MS + 1000 * (end - 1)) for p, (_, end) in ranges.items()},
+        marks={
+            p: PartitionProgress("id", end, START_MS + 1000 * (end - 1))
+            for p, (_, end) in ranges.items()
+        },
         tallies={start: tally(own, width) for start, own in keys.items()},
         gaps=[],
     )

@@ -1,9 +1,12 @@
 """Reports and statuses made to order."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from monitor.drift.explain import diagnose
+from monitor.drift.report import ClassifierReport, FeatureScore, WindowReport
 from monitor.export.status import ModelStatus, Status
-from monitor.judging.report import AdversaryReport, FeatureScore, WindowReport
 from monitor.psi import psi_terms
 
 HOUR_MS = 3_600_000
@@ -29,13 +32,16 @@ def feature(name="age", counts=(25, 25, 25, 25, 0, 0), expected=None, **changes)
         "bins": (*(f"{i} to {i + 1}" for i in range(values)), "missing", "invalid"),
         "expected": expected,
         "counts": counts,
+        "terms": psi_terms(expected, live),
         "missing_ratio": live[-2],
         "invalid_ratio": live[-1],
         "unseen_ratio": None,
         "below_range_ratio": 0.0 if numeric else None,
         "above_range_ratio": 0.0 if numeric else None,
     }
-    return FeatureScore(**fields | changes)
+    score = FeatureScore(**fields | changes)
+    finding = changes.get("finding") or (diagnose(score) if score.skewed else "")
+    return replace(score, finding=finding)
 
 
 def shifted(name="income", **changes):
@@ -63,7 +69,7 @@ def adversary(auc=0.5, **changes):
         "importance": {"income": 0.9, "age": 0.1},
         "rows": 2000,
     }
-    return AdversaryReport(**fields | changes)
+    return ClassifierReport(**fields | changes)
 
 
 def model(*windows, **changes):
@@ -74,7 +80,6 @@ def model(*windows, **changes):
         "checksum": "9f2c41d0",
         "calibrated": True,
         "windows": windows,
-        "adversary": None,
         "history": {},
         "events_total": 1234,
         "rejected_total": {"malformed": 0},

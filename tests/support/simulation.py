@@ -4,9 +4,9 @@ import itertools
 
 from monitor.config.load import load_config
 from monitor.daemon.daemon import Daemon
-from monitor.daemon.memory_kafka import MemoryKafka
 from monitor.daemon.model import load_models
 from monitor.kafka.client import Outgoing
+from monitor.kafka.memory import MemoryKafka
 from tests.support.daemon import write_config
 from tests.support.traffic import bodies, traffic, trained
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from monitor.adversary.online import Adversary
+from monitor.drift.classifier.online import DomainClassifier
+from monitor.drift.rules import Rules
 from monitor.features.coder import Coder
-from monitor.judging.window import Rules
-from monitor.replaying.request import Request
+from monitor.offline.replay.request import Request
 from monitor.tables.rows import batch_of
 
 TRAINING_START, LIVE_START = "2024-01-01", "2024-06-03"  # Mondays
@@ -44,7 +44,7 @@ def related(rows, seed=0):
 def reports(baseline, live, window, **rules):
     time_column = "time" if "time" in live else None
     results = Request(baseline, window, time_column=time_column, rules=Rules(**rules)).replay(live)
-    return [report for report, _ in results]
+    return list(results)
 
 
 def scores(windows, name):
@@ -65,7 +65,10 @@ def codes_of(baseline, live):
 
 def taught(baseline, live, pane_rows=1000, adversary=None, **rules):
     """An adversary that has learned these rows, without their times."""
-    adversary, codes = adversary or Adversary(baseline, Rules(**rules)), codes_of(baseline, live)
+    adversary, codes = (
+        adversary or DomainClassifier(baseline, Rules(**rules)),
+        codes_of(baseline, live),
+    )
     for start in range(0, len(codes), pane_rows):
         adversary.learn(codes[start : start + pane_rows], None, None)
     return adversary

@@ -3,7 +3,7 @@
 from monitor.kafka.kafka_python.admin import Admin
 from monitor.kafka.kafka_python.config import accepts
 from monitor.kafka.kafka_python.fetcher import Fetcher
-from monitor.kafka.kafka_python.seat import Seat
+from monitor.kafka.kafka_python.seat import GroupConsumer
 from monitor.kafka.kafka_python.sender import Sender
 
-__all__ = ["Admin", "Fetcher", "Seat", "Sender", "accepts"]
+__all__ = ["Admin", "Fetcher", "GroupConsumer", "Sender", "accepts"]

@@ -15,7 +15,7 @@ from monitor.kafka.kafka_python.config import committable, opened
 from monitor.kafka.link import Link
 
 
-class Seat(ConsumerRebalanceListener):  # type: ignore[misc]
+class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, link: Link, group_id: str, topics: Collection[str]) -> None:
         self.assigned: frozenset[Partition] | None = None
         self._consumer = opened(

@@ -14,7 +14,7 @@ from monitor.kafka.librdkafka.config import CONSUMER, MISSING, at_offsets, confi
 from monitor.kafka.link import Link
 
 
-class Seat:
+class GroupConsumer:
     def __init__(self, link: Link, group_id: str, topics: Collection[str]) -> None:
         self.assigned: frozenset[Partition] | None = None
         own = {

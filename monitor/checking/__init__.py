@@ -1,1 +1,0 @@
-"""`skewd check`: a config against its baselines, and against real events."""

@@ -1,1 +1,0 @@
-"""Batches to tallies that add in any order."""

@@ -1,0 +1,88 @@
+"""Closed panes in, reports out. Every command and the Python API judge through this.
+
+It knows no Kafka, store or clock: the same timeline gives the same reports anywhere.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import msgspec
+
+from monitor.baseline.model import Baseline
+from monitor.drift.classifier.online import DomainClassifier
+from monitor.drift.explain import diagnose_rows
+from monitor.drift.judge import Judge
+from monitor.drift.report import TRAINING, ClassifierReport, WindowReport
+from monitor.drift.rules import Rules
+from monitor.windows.plan import CountWindow, TimeWindow
+from monitor.windows.timeline import Memory, Timeline, Window
+
+MEMORY_EVERY = 8  # finished windows, after which the engine's memory is worth storing
+
+# From where something starts and ends on a timeline to its times. Replay also cuts by rows.
+TimesOf = Callable[[int, int], tuple[int | None, int | None]]
+
+
+class Engine:
+    """Of one model. Give it the same timeline each time."""
+
+    def __init__(
+        self,
+        baseline: Baseline,
+        rules: Rules,
+        times_of: TimesOf = lambda start, end: (start, end),
+        reference: str = TRAINING,
+    ) -> None:
+        self.baseline = baseline
+        self.judge = Judge(baseline, rules, reference)
+        self._classifier = DomainClassifier(baseline, rules)
+        self._times_of = times_of
+        self._learned = self._remembered = 0
+        self._classifier_report: ClassifierReport | None = None
+        self._reports: dict[str, tuple[object, WindowReport]] = {}
+
+    def learn(self, timeline: Timeline) -> None:
+        """Take in what has closed since the last call."""
+        lessons = [lesson for lesson in timeline.lessons if lesson.number > self._learned]
+        for lesson in lessons:
+            end = lesson.start_ms + timeline.plan.pane_ms
+            self._classifier.learn(lesson.codes, *self._times_of(lesson.start_ms, end))
+            self._learned = lesson.number
+        if lessons:
+            self._classifier_report = self._classifier.report()
+        for number, _ in timeline.finished:
+            self._remembered = number
+
+    def memory(self) -> Memory:
+        """What `Timeline.keep` takes in place of the finished windows."""
+        return Memory(self._remembered, b"")
+
+    def report(self, timeline: Timeline, planned: TimeWindow | CountWindow) -> WindowReport:
+        """The same object as before while the window has not changed."""
+        window = timeline.window(planned, self.baseline.schema.counts_shape)
+        content = window.start_ms, window.end_ms, window.events, window.filling
+        if self._reports.get(window.name, (None,))[0] != content:
+            self._reports[window.name] = content, self.score(self._timed(window))
+        return self._reports[window.name][1]
+
+    def score(self, window: Window) -> WindowReport:
+        return with_classifier(self.judge.window(window), self._classifier_report)
+
+    def _timed(self, window: Window) -> Window:
+        if window.start_ms is None or window.end_ms is None:
+            return window
+        start_ms, end_ms = self._times_of(window.start_ms, window.end_ms)
+        return msgspec.structs.replace(window, start_ms=start_ms, end_ms=end_ms)
+
+
+def with_classifier(report: WindowReport, classifier: ClassifierReport | None) -> WindowReport:
+    """`compare` brings trees of its own in place of the online classifier."""
+    if not (report.features and classifier):
+        return report
+    if report.state == "filling":
+        classifier = replace(classifier, skewed=False, broken_pair=None)
+    elif classifier.skewed:
+        classifier = replace(
+            classifier, finding=diagnose_rows(report, classifier, report.reference)
+        )
+    return replace(report, classifier=classifier)

@@ -1,0 +1,1 @@
+"""The commands that run once and end: replay, compare and check."""

@@ -1,0 +1,1 @@
+"""What `skewd check` does."""

@@ -1,0 +1,56 @@
+"""Opening both tables alike."""
+
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from monitor.errors import InputError
+from monitor.offline.compare.options import COLUMN_OPTIONS, CompareOptions
+from monitor.tables.columns import kind_of
+from monitor.tables.frames import NAME
+from monitor.tables.source import Source, open_table
+from monitor.tables.table import Table, listed
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    table: Table
+    columns: list[str]  # those to compare
+
+
+def open_sides(a: Source, b: Source, options: CompareOptions) -> tuple[Side, Side]:
+    read = replace(
+        options.read, numeric=frozenset(options.numeric), categorical=frozenset(options.categorical)
+    )
+    tables = [open_table(a, read), open_table(b, read)]
+    sides = []
+    for source, table, other, letter in zip((a, b), tables, tables[::-1], "AB", strict=True):
+        # A CSV file cannot say that 12345 is text, so it takes the other side's word for it.
+        verbatim = frozenset(
+            field.name
+            for field in other.schema
+            if field.name in table.inferred - other.inferred
+            and stored_kind(other, field.name) == "text" != stored_kind(table, field.name)
+        )
+        if verbatim:
+            table = open_table(source, replace(read, verbatim=verbatim))
+        if table.name == NAME:
+            table = replace(table, name=f"table {letter}")
+        wanted = {*(options.include or table.schema.names)} - {*options.exclude}
+        sides.append(Side(table, [name for name in table.schema.names if name in wanted]))
+        table.check(sides[-1].columns)
+    return sides[0], sides[1]
+
+
+def check_names(options: CompareOptions, known: list[str]) -> None:
+    for option in COLUMN_OPTIONS:
+        if unknown := [name for name in getattr(options, option) if name not in known]:
+            raise InputError(
+                f"--{option} names {listed(unknown)}, which neither side has: "
+                f"the columns are {listed(list(dict.fromkeys(known)))}"
+            )
+
+
+def stored_kind(table: Table, name: str) -> str:
+    type_ = table.schema.field(name).type
+    return kind_of(type_.value_type if pa.types.is_dictionary(type_) else type_)

@@ -1,0 +1,69 @@
+"""A file through the daemon's tallies, timeline and engine."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from monitor.arrays import Ints, Keys
+from monitor.baseline.model import Baseline
+from monitor.drift.report import WindowReport
+from monitor.drift.rules import Rules
+from monitor.engine import MEMORY_EVERY, Engine
+from monitor.errors import InputError
+from monitor.features.keys import RowSampler, keys_of, row_hashes
+from monitor.features.schema import Batch
+from monitor.offline.replay.cuts import Cut
+from monitor.windows.tally import Rows, Tallier, Tally
+from monitor.windows.timeline import Timeline
+
+Events = Callable[[], Iterable[tuple[Batch, Ints | None]]]  # the same each time that it is called
+Cutter = Callable[[int, Ints | None], Cut]  # given how many rows there are, and their times
+
+
+def replay(
+    rows: Events, cutter: Cutter, baseline: Baseline, rules: Rules
+) -> Iterator[WindowReport]:
+    """The rows are read twice: to place them and choose the samples, and then to count them."""
+    keys, times_ms = _survey(rows)
+    cut = cutter(len(keys), times_ms)
+    engine = Engine(baseline, rules, cut.times_of)
+    tallier, done = Tallier(baseline.schema), 0
+    for batch, times_ms in rows():
+        own = slice(done, done := done + len(batch))
+        if done > len(keys):
+            break
+        tallier.add(Rows(batch, cut.panes[own], keys[own], times_ms), {})
+    if done != len(keys):
+        raise InputError("the file changed while it was read: replay a copy that stays still")
+    return _reports(tallier.tallies, cut, engine)
+
+
+def _survey(rows: Events) -> tuple[Keys, Ints | None]:
+    """Keys come from what the rows hold, so that the order of the file changes nothing."""
+    hashes, times = [], []
+    for batch, times_ms in rows():
+        hashes.append(_hashes(batch) if times_ms is None else keys_of(_hashes(batch), times_ms))
+        if times_ms is not None:
+            times.append(times_ms)
+    if not sum(map(len, hashes)):
+        raise InputError("there are no events to replay")
+    keys = (RowSampler().draw(np.concatenate(hashes)) * 2.0**53).astype(np.uint64)
+    return keys, np.concatenate(times) if times else None
+
+
+def _hashes(batch: Batch) -> Keys:
+    bits = np.where(np.isnan(batch.numbers), np.nan, batch.numbers).view(np.uint64)
+    return row_hashes(np.hstack([bits ^ (bits >> np.uint64(32)), batch.categories]))
+
+
+def _reports(tallies: dict[int, Tally], cut: Cut, engine: Engine) -> Iterator[WindowReport]:
+    timeline, waiting = Timeline(cut.plan), sorted(tallies, reverse=True)
+    for end, window in cut.ends:
+        while waiting and waiting[-1] < end:
+            timeline.panes.add(start := waiting.pop(), tallies.pop(start))
+        if end > timeline.panes.closed_ms:
+            timeline.close(end)
+            engine.learn(timeline)
+            if len(timeline.finished) >= MEMORY_EVERY:
+                timeline.keep(engine.memory())
+        yield engine.report(timeline, cut.plan.windows[window])

@@ -1,0 +1,112 @@
+"""The options of `skewd replay`, settled against the config, the baseline and the file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+
+from msgspec.structs import replace
+
+from monitor.arrays import Ints
+from monitor.baseline.model import Baseline
+from monitor.config.load import load_models
+from monitor.config.model import ModelConfig
+from monitor.config.windows import MOST_PANES, WrittenWindow
+from monitor.drift.report import WindowReport
+from monitor.drift.rules import Rules
+from monitor.durations import parse_duration_ms
+from monitor.errors import InputError
+from monitor.events.mapping import EventMapping
+from monitor.offline.replay.cuts import by_month, by_plan, by_rows
+from monitor.offline.replay.replay import Cutter, Events, replay
+from monitor.offline.replay.rows import (
+    holds_messages,
+    message_rows,
+    table_rows,
+    usual_time_column,
+    whole_time_column,
+)
+from monitor.tables.options import ReadOptions
+from monitor.tables.rows import open_for
+from monitor.tables.source import Source
+from monitor.windows.plan import Plan
+
+_USUAL = ReadOptions()
+
+
+@dataclass(frozen=True)
+class Request:
+    baseline: Baseline
+    window: str | Plan  # "6h", "1000" or "month"
+    step: str | None = None
+    time_column: str | None = None
+    timezone: str | None = None
+    rules: Rules = field(default_factory=Rules)
+    mapping: EventMapping = field(default_factory=EventMapping)
+
+    def replay(self, events: Source, read: ReadOptions = _USUAL) -> Iterator[WindowReport]:
+        """Each window that holds events, by its end."""
+        history = self.baseline.history
+        timezone = self.timezone or (history.timezone if history else "UTC")
+        mapping = replace(self.mapping, headers={}, timezone=timezone)  # this checks the zone
+        cutter = self._cutter(timezone)
+        return replay(self._rows(events, read, mapping), cutter, self.baseline, self.rules)
+
+    @property
+    def _by_rows(self) -> bool:
+        return isinstance(self.window, str) and self.window.isdecimal()
+
+    def _cutter(self, timezone: str) -> Cutter:
+        window, step = self.window, self.step
+        if isinstance(window, str) and self._by_rows:
+            size, stride = _row_counts(window, step or window)
+            sort = bool(self.time_column)
+            return lambda rows, times_ms: by_rows(size, stride, rows, times_ms, sort)
+        if step and (window == "month" or isinstance(window, Plan)):
+            raise InputError("--step goes with a --window like 6h or 1000")
+        if window == "month":
+            return lambda _, times_ms: by_month(timezone, cast(Ints, times_ms))
+        plan = window if isinstance(window, Plan) else _plan(window, step or window)
+        return lambda _, times_ms: by_plan(plan, cast(Ints, times_ms))
+
+    def _rows(self, events: Source, read: ReadOptions, mapping: EventMapping) -> Events:
+        schema, column = self.baseline.schema, self.time_column
+        if isinstance(events, str) and holds_messages(events, mapping):
+            time = column if self._by_rows else column or mapping.time
+            if not (time or self._by_rows):
+                raise InputError("a file has no record timestamps: give --time-column PATH")
+            return message_rows(events, read.encoding, schema, replace(mapping, time=time))
+        table = open_for(events, schema, read)
+        if not column and self._by_rows:
+            column = whole_time_column(table, self.baseline)
+        elif not column:
+            named = mapping.time in table.schema.names
+            column = mapping.time if named else usual_time_column(table, self.baseline)
+        return table_rows(table, schema, column, mapping.timezone, self.rules.ignore)
+
+
+def model_of(config: Path, name: str | None) -> ModelConfig:
+    models = load_models(config)
+    chosen = [model for model in models if name in (None, model.name)]
+    if len(chosen) != 1:
+        names = ", ".join(model.name for model in models)
+        raise InputError(f"choose one of the models of {config} with --model: {names}")
+    return chosen[0]
+
+
+def _plan(window: str, step: str) -> Plan:
+    try:
+        size_ms, step_ms = parse_duration_ms(window), parse_duration_ms(step)
+        return Plan((WrittenWindow(size_ms, step_ms).window(),))
+    except InputError as error:
+        raise InputError(f"--window and --step: {error}. A window may be 1000 or month") from None
+
+
+def _row_counts(window: str, step: str) -> tuple[int, int]:
+    if not step.isdecimal():
+        raise InputError(f"--window {window} counts rows, so --step must be a number of rows too")
+    if len(window) > 12 or not 0 < int(step[:13]) <= int(window):
+        raise InputError("a --window by rows takes 1 row or more, and a --step from 1 to as many")
+    if int(window) > MOST_PANES * int(step):
+        raise InputError(f"a window takes at most {MOST_PANES:,} steps: lengthen --step")
+    return int(window), int(step)

@@ -1,0 +1,1 @@
+"""Event time cut into panes, their tallies, and windows as sums of them."""
