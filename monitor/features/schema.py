@@ -19,13 +19,14 @@ import msgspec
 import numpy as np
 from scipy import sparse
 
-from monitor.arrays import Bools, Codes, Floats, Ints
+from monitor.arrays import Bools, Codes, Floats, Ints, Keys
 from monitor.features.values import category_of, number_of
 
 MISSING = 0
 INVALID = 1
 FIRST_VALUE = 2
 UNSEEN = FIRST_VALUE  # of a categorical feature's codes
+NO_ID = 0
 
 
 class Numeric(msgspec.Struct, frozen=True, tag="numeric"):
@@ -97,6 +98,7 @@ class Schema:
     categorical: tuple[Categorical, ...]
     segments: Segments | None = None
     prediction: str | None = None
+    label: Feature | None = None  # how an outcome is read; it is not among the features
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -106,6 +108,13 @@ class Schema:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)
+
+    @cached_property
+    def of_label(self) -> "Schema":
+        """Outcomes are read like events that have the label as their only feature."""
+        if isinstance(self.label, Numeric):
+            return Schema((self.label,), ())
+        return Schema((), (self.label,) if self.label else ())
 
     @cached_property
     def cell_starts(self) -> Ints:
@@ -141,9 +150,13 @@ class Batch:
 
     numbers: Floats  # rows by numeric features; NaN is missing, an infinity is invalid
     categories: Codes  # rows by categorical features
+    ids: Keys | None = None  # the hash of each row's id; NO_ID where it has none
+    labels: Floats | None = None  # a number, or a class's code; NaN where there is no outcome
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, rows: Bools | Ints | slice) -> "Batch":
-        return Batch(self.numbers[rows], self.categories[rows])
+        ids = None if self.ids is None else self.ids[rows]
+        labels = None if self.labels is None else self.labels[rows]
+        return Batch(self.numbers[rows], self.categories[rows], ids, labels)
