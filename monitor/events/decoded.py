@@ -53,9 +53,11 @@ def join(parts: Sequence[Decoded], faults: Faults) -> Decoded:
     if len(parts) == 1:
         return Decoded(parts[0].batch, parts[0].messages, parts[0].times_ms, dict(rejected))
     messages = np.concatenate([part.messages for part in parts])
+    ids = [part.batch.ids for part in parts if part.batch.ids is not None]
     batch = Batch(
         np.concatenate([part.batch.numbers for part in parts]),
         np.concatenate([part.batch.categories for part in parts]),
+        np.concatenate(ids) if ids else None,
     )
     times = [part.times_ms for part in parts if part.times_ms is not None]
     order = np.argsort(messages, kind="stable") if (np.diff(messages) < 0).any() else slice(None)

@@ -17,6 +17,7 @@ from monitor.events.paths import Path, parse_path
 from monitor.events.rows import find_rows
 from monitor.events.sources import Sources
 from monitor.events.times import times_of
+from monitor.features.keys import id_keys
 from monitor.features.schema import Batch, Schema
 
 
@@ -71,6 +72,7 @@ class Extractor:
         batch = Batch(
             numbers_of(features[: self._numeric], size),
             np.frombuffer(codes, np.uint8).reshape(len(self._spellings), size).T,
+            None if rows.ids is None else id_keys(rows.ids),
         )
         if rows.times is None and rows.sound is None:
             return Decoded(batch, messages, None, {}), faults
@@ -85,7 +87,9 @@ class Extractor:
         return Decoded(batch if kept.all() else batch[kept], messages[kept], times_ms, {}), faults
 
     def nothing(self) -> Decoded:
-        batch = Batch(np.empty((0, self._numeric)), np.empty((0, len(self._spellings)), np.uint8))
+        ids = None if self.sources.id is None else id_keys([])
+        categories = np.empty((0, len(self._spellings)), np.uint8)
+        batch = Batch(np.empty((0, self._numeric)), categories, ids)
         none = np.empty(0, np.int64)
         return Decoded(batch, none, None if self.sources.time is None else none, {})
 

@@ -23,6 +23,7 @@ class EventMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit
     timezone: str = "UTC"  # of times that name none
     where: dict[str, Scalar | tuple[Scalar, ...]] = {}  # path to the values that let a message in
     headers: dict[str, Scalar | tuple[Scalar, ...]] = {}  # the same, by header
+    id: str | None = None  # the path of what joins an event to its outcome
 
     def __post_init__(self) -> None:
         rows = self.rows
@@ -55,9 +56,33 @@ class EventMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit
     @property
     def rows(self) -> Path:
         """The path of the rows, ending in `[]`; empty when there is no list of them."""
-        texts = (self.features, *self.fields.values(), self.time or "")
+        texts = (self.features, *self.fields.values(), self.time or "", self.id or "")
         lists = {rows_of(parse_path(text)) for text in texts} - {()}
         if len(lists) > 1:
             named = " and ".join(sorted(map(format_path, lists)))
             raise InputError(f"{named} are different lists: only one can hold the rows")
         return lists.pop() if lists else ()
+
+
+class OutcomeMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """Where an outcome is in a message. It is read as an event whose one feature is the label."""
+
+    id: str
+    label: str
+    time: str | None = None
+    timezone: str = "UTC"
+    where: dict[str, Scalar | tuple[Scalar, ...]] = {}
+    headers: dict[str, Scalar | tuple[Scalar, ...]] = {}
+
+    def __post_init__(self) -> None:
+        self.as_events("")
+
+    def as_events(self, label_name: str) -> EventMapping:
+        return EventMapping(
+            fields={label_name: self.label},
+            id=self.id,
+            time=self.time,
+            timezone=self.timezone,
+            where=self.where,
+            headers=self.headers,
+        )

@@ -28,6 +28,7 @@ class Rows:
     sound: list[bool] | None  # which rows have the right shape, unless all do
     features: Sequence[Column]  # in the schema's order
     times: Column | None
+    ids: Column | None
     faults: Faults  # of documents that gave no row
 
 
@@ -62,7 +63,8 @@ def find_rows(sources: Sources, documents: Column) -> Rows:
     ]
     groups += [([name], [at(path)]) for name, path in sources.items.items()]
     times = None if sources.time is None else at(sources.time)
-    return Rows(owners, sound, _in_order(sources, groups), times, faults)
+    ids = None if sources.id is None else at(sources.id)
+    return Rows(owners, sound, _in_order(sources, groups), times, ids, faults)
 
 
 def _in_order(

@@ -18,6 +18,7 @@ class Sources:
         self.held = [name for name in schema.names if name not in mapping.fields]
         self.names = parse_path(mapping.columns) if isinstance(mapping.columns, str) else None
         self.time = None if mapping.time is None else parse_path(mapping.time)
+        self.id = None if mapping.id is None else parse_path(mapping.id)
         self.paths = {name: self._paths_of(name) for name in schema.names}
         # By object, the features in it and their keys. The holder's come first, and so win.
         self.siblings: dict[Path, tuple[list[str], list[str]]] = {self.holder: ([], [])}
@@ -50,6 +51,8 @@ class Sources:
             yield self.names, "whole"
         if self.time is not None:
             yield self.time, "number"
+        if self.id is not None:
+            yield self.id, "scalar"
 
     def place_of(self, name: str) -> str:
         """For people to read."""

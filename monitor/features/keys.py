@@ -1,12 +1,17 @@
 """Keys that look random and depend only on which row it is. The smallest are sampled."""
 
 import zlib
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from monitor.arrays import Floats, Ints, Keys
+from monitor.features.schema import NO_ID
 
 
 def keys_of(*parts: Ints | Keys) -> Keys:
@@ -33,6 +38,26 @@ def mix(keys: Keys) -> Keys:
     keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return keys ^ (keys >> np.uint64(31))
+
+
+def id_keys(ids: Sequence[Any]) -> Keys:
+    """The same key in every format and process. `7`, `7.0` and `"7"` agree, and `""` is no id."""
+    try:
+        texts = list(map(str.encode, ids))
+    except (TypeError, UnicodeError):
+        texts = list(map(_id_bytes, ids))
+    keys = np.fromiter(map(xxh3_64_intdigest, texts), np.uint64, len(texts))
+    keys[keys == xxh3_64_intdigest(b"")] = NO_ID
+    return keys
+
+
+def _id_bytes(value: object) -> bytes:
+    if isinstance(value, bytes):
+        return value
+    if isinstance(value, float | Decimal) and float(value).is_integer():
+        value = int(value)
+    is_id = isinstance(value, str | int | UUID) and not isinstance(value, bool)
+    return str(value).encode(errors="replace") if is_id else b""
 
 
 def text_hash(text: str) -> int:

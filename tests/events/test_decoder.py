@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from monitor.events.decoded import MAX_BYTES, MAX_CONTAINERS, MAX_DEPTH, MAX_ROWS
 from monitor.events.decoder import Decoder
 from monitor.events.layout import Layout
-from monitor.events.mapping import EventMapping
+from monitor.events.mapping import EventMapping, OutcomeMapping
+from monitor.features.schema import NO_ID
 from tests.support.events import JUNK, MAPPINGS_FOR_JUNK, decode, messages_of, rows_of, schema_of
 
 SCHEMA = schema_of("x", c=["a", "b"])
@@ -173,6 +174,24 @@ def test_times(value):
 def test_bad_times(value):
     decoded = decode(SCHEMA, [{"t": value}, {"t": NOON_MS}], time="t")
     assert (decoded.rejected, decoded.times_ms.tolist()) == ({"bad_time": [0]}, [NOON_MS])
+
+
+def test_an_id_has_one_key_however_it_is_written():
+    ids = [7, 7.0, "7", "07", 2**63 + 1, str(2**63 + 1), 2**63, None, "", True, [7], 1.5]
+    keys = decode(SCHEMA, [{"id": own} for own in ids], id="id").batch.ids.tolist()
+    assert [keys.index(key) for key in keys[:7]] == [0, 0, 0, 3, 4, 4, 6]
+    assert NO_ID not in keys[:7]
+    assert keys[7:] == [NO_ID] * 5
+    assert decode(SCHEMA, [{"id": "7"}], id="id").batch.ids.tolist() == keys[:1]
+
+
+def test_outcomes_are_read_like_events():
+    mapping = OutcomeMapping(id="cases[].id", label="cases[].y", where={"kind": "settled"})
+    cases = [{"id": "a", "y": 1}, {"id": "b", "y": 0}]
+    values = [{"kind": "opened", "cases": cases}, {"kind": "settled", "cases": cases}]
+    [decoded] = Decoder([(mapping.as_events("x"), schema_of("x"))]).decode(messages_of(values))
+    assert decoded.batch.numbers.tolist() == [[1], [0]]
+    assert decoded.batch.ids.tolist() == decode(SCHEMA, cases, id="id").batch.ids.tolist()
 
 
 def test_connect_decimals():
