@@ -9,20 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.arrays import Codes, Floats, Ints
-from monitor.baseline.categories import Tallied, fit_categorical, tally_categories
-from monitor.baseline.model import Baseline, History, Reference, pack
+from monitor.baseline.categories import CategoryCounts, count_categories, fit_categorical
+from monitor.baseline.history import Slots, history_of, plan_slots, sample_times
+from monitor.baseline.model import Baseline, Reference
 from monitor.baseline.numbers import fit_numeric
-from monitor.baseline.options import FitOptions
-from monitor.baseline.scorecard import Edges, Groups, read_scorecard
+from monitor.baseline.options import Edges, FitOptions, Groups, read_scorecard
+from monitor.baseline.sample import TrainingSample, sample_table, weights_of
 from monitor.baseline.selection import NamedColumns, Selection
-from monitor.baseline.slots import Slots, period_of, plan_slots
-from monitor.baseline.survey import Survey, survey, weights_of
 from monitor.durations import format_instant
 from monitor.errors import InputError
 from monitor.features.coder import Coder
 from monitor.features.keys import RowSampler, mix
 from monitor.features.schema import Batch, Schema, Segments
-from monitor.features.sketch import LOGS, SKETCH_WIDTH
+from monitor.features.sketch import SKETCH_WIDTH
 from monitor.tables.columns import numbers_of
 from monitor.tables.rows import batch_of
 from monitor.tables.source import Source, open_table
@@ -39,33 +38,33 @@ MOST_GIANTS = 50
 
 def fit(data: Source, options: FitOptions) -> Baseline:
     scorecard = read_scorecard(Path(options.bins_file)) if options.bins_file else {}
-    wishes = NamedColumns(options, scorecard)
-    read = replace(options.read, numeric=wishes.numeric, categorical=wishes.categorical)
+    named = NamedColumns(options, scorecard)
+    read = replace(options.read, numeric=named.numeric, categorical=named.categorical)
     table = open_table(data, read)
-    surveyed = survey(table, wishes.columns_to_read(table), options.weight_column)
-    chosen = wishes.select(table, surveyed)
-    schema, left_one_out = _fit_features(surveyed, chosen, scorecard, options)
+    sampled = sample_table(table, named.columns_to_read(table), options.weight_column)
+    chosen = named.select(table, sampled)
+    schema, left_one_out = _fit_features(sampled, chosen, scorecard, options)
 
-    sample_ms, period_ms = _times(surveyed, chosen, options)
+    sample_ms, period_ms = sample_times(sampled, chosen, options)
     timing = None
     if chosen.time_column and sample_ms is not None:
         segments, cells = schema.counts_shape
         cells = segments * (cells + SKETCH_WIDTH * len(schema.numeric))
-        timing = chosen.time_column, (slots := plan_slots(period_ms, surveyed.rows, cells))
+        timing = chosen.time_column, (slots := plan_slots(period_ms, sampled.rows, cells))
         sample_ms, period_ms = sample_ms + slots.shift_ms, period_ms + slots.shift_ms
         if period_ms[0] < slots.starts_ms[0]:
             chosen.notes.append(
                 f"Rows before {format_instant(int(slots.starts_ms[0]))[:10]} are counted, but not "
                 "by time, to keep the baseline small."
             )
-    counts, sketches = count_rows(table, surveyed, schema, left_one_out, timing, options)
-    codes = Coder(left_one_out).codes(batch_of(surveyed.sample, left_one_out))
+    counts, sketches = count_rows(table, sampled, schema, left_one_out, timing, options)
+    codes = Coder(left_one_out).codes(batch_of(sampled.sample, left_one_out))
     return Baseline(
         schema,
-        surveyed.rows,
+        sampled.rows,
         counts.sum(axis=0),
-        draw_reference(codes, surveyed.weights, sample_ms, period_ms),
-        _history(*timing, counts[:-1], sketches[:-1], options) if timing else None,
+        draw_reference(codes, sampled.weights, sample_ms, period_ms),
+        history_of(*timing, counts[:-1], sketches[:-1], options) if timing else None,
         chosen.left_out,
         tuple(chosen.notes),
         sketches.sum(axis=0) if schema.numeric else None,
@@ -73,18 +72,18 @@ def fit(data: Source, options: FitOptions) -> Baseline:
 
 
 def _fit_features(
-    surveyed: Survey,
+    sampled: TrainingSample,
     chosen: Selection,
     scorecard: Mapping[str, Edges | Groups],
     options: FitOptions,
 ) -> tuple[Schema, Schema]:
     """The schema, and the same as a sampled row would find it had that row been left out."""
-    sample, weights = surveyed.sample, surveyed.weights
+    sample, weights = sampled.sample, sampled.weights
     edges = {name: bins for name, bins in scorecard.items() if isinstance(bins, Edges)}
     groups = {name: bins for name, bins in scorecard.items() if not isinstance(bins, Edges)}
     numeric = []
     for name in chosen.numeric:
-        numbers, extent = numbers_of(sample[name]), surveyed.extents[name]
+        numbers, extent = numbers_of(sample[name]), sampled.ranges[name]
         if invalid := np.isinf(numbers).sum():
             if not np.isfinite(numbers).any() and name in {*options.numeric, *edges}:
                 raise InputError(f"{name!r} holds no numbers, so it cannot be a numeric feature")
@@ -96,21 +95,21 @@ def _fit_features(
 
     pairs, segments = [], None
     for name in chosen.categorical:
-        tallied = tally_categories(sample[name], weights)
-        common = _segments(name, tallied, chosen.notes) if name == options.segment_by else []
-        pairs.append(fit_categorical(name, tallied, groups.get(name), common))
+        counts = count_categories(sample[name], weights)
+        common = _segments(name, counts, chosen.notes) if name == options.segment_by else []
+        pairs.append(fit_categorical(name, counts, groups.get(name), common))
         if common:
             codes = tuple(pairs[-1][0].codes[category] for category in common)
-            segments = Segments(name, tuple(map(tallied.label, common)), codes)
+            segments = Segments(name, tuple(map(counts.label, common)), codes)
     schema = Schema(tuple(numeric), tuple(pair[0] for pair in pairs), segments, options.prediction)
     return schema, replace(schema, categorical=tuple(pair[1] for pair in pairs))
 
 
-def _segments(name: str, tallied: Tallied, notes: list[str]) -> list[str]:
+def _segments(name: str, counts: CategoryCounts, notes: list[str]) -> list[str]:
     common = [
         category
-        for category in tallied.commonest()
-        if tallied.shares[category] >= SEGMENT_SHARE and tallied.rows[category] >= SEGMENT_ROWS
+        for category in counts.commonest()
+        if counts.shares[category] >= SEGMENT_SHARE and counts.rows[category] >= SEGMENT_ROWS
     ]
     if not common:
         raise InputError(
@@ -118,7 +117,7 @@ def _segments(name: str, tallied: Tallied, notes: list[str]) -> list[str]:
             f"{SEGMENT_ROWS} of them: give --segment-by a column with a few common values"
         )
     common = common[:MOST_SEGMENTS]
-    if rest := len(tallied.rows) - len(common):
+    if rest := len(counts.rows) - len(common):
         notes.append(
             f"{rest:,} rarer values of {name!r} are scored only with all the traffic. A segment "
             f"needs {SEGMENT_SHARE:.0%} of the rows and {SEGMENT_ROWS} of them, "
@@ -127,41 +126,9 @@ def _segments(name: str, tallied: Tallied, notes: list[str]) -> list[str]:
     return common
 
 
-def _times(surveyed: Survey, chosen: Selection, options: FitOptions) -> tuple[Ints | None, Ints]:
-    """Each sampled row's time if the column is of any use, and the times that are no strays."""
-    name = chosen.time_column
-    if not name:
-        return None, np.empty(0, np.int64)
-    sample_ms = times_ms(surveyed.sample[name], options.timezone)
-    period_ms = period_of(sample_ms)
-    if not len(period_ms) or period_ms[0] == period_ms[-1]:
-        problem = f"{name!r} holds {'only one time' if len(period_ms) else 'no readable times'}"
-        if options.time_column:
-            raise InputError(f"{problem}: give --time-column the time of each event, or `none`")
-        chosen.left_out[name] = "a timestamp"
-        chosen.notes.append(f"{problem}, so it is not the time column.")
-        return None, period_ms
-    if strays := len(sample_ms) - len(period_ms):
-        chosen.notes.append(
-            f"{100 * strays / len(sample_ms):.3g}% of {name!r} is missing or years from the rest: "
-            "those rows are counted, but not by time."
-        )
-    return sample_ms, period_ms
-
-
-def _history(
-    column: str, slots: Slots, counts: Floats, sketches: Floats, options: FitOptions
-) -> History:
-    narrow = np.float32 if options.weight_column else np.min_scalar_type(int(counts.max()))
-    packed = pack(counts.astype(narrow))
-    buckets, logs = np.split(sketches, [LOGS], axis=-1)
-    both = (pack(buckets.astype(narrow)), pack(logs.astype(np.float32))) if logs.size else None
-    return History(column, options.timezone, slots.slot_ms, slots.starts_ms, packed, both)
-
-
 def count_rows(
     table: Table,
-    survey: Survey,
+    sampled: TrainingSample,
     schema: Schema,
     left_one_out: Schema,
     timing: tuple[str, Slots] | None,
@@ -173,8 +140,8 @@ def count_rows(
     """
     size = 1 + (len(timing[1]) if timing else 0)
     # Sums of whole numbers are exact, and so the same in any row order.
-    unit = 2.0 ** (52 - survey.rows.bit_length())
-    scale = 2.0 ** -math.ceil(math.log2(survey.heaviest))
+    unit = 2.0 ** (52 - sampled.rows.bit_length())
+    scale = 2.0 ** -math.ceil(math.log2(sampled.heaviest))
 
     def weights(rows: pa.RecordBatch, power: int = 1) -> Floats:
         return np.rint((weights_of(rows, options.weight_column) * scale) ** power * unit)
@@ -200,7 +167,7 @@ def count_rows(
         total, squares = total + weights(rows).sum(), squares + weights(rows, 2).sum()
     if left_one_out != schema:
         fair = Coder(left_one_out)
-        for rows in survey.sample.to_batches(batch_rows(len(columns))):
+        for rows in sampled.sample.to_batches(batch_rows(len(columns))):
             counts += fair.count(*placed(rows, left_one_out)) - coder.count(*placed(rows, schema))
     # Weighted sums of logs are not exact, and rounding takes the order of the rows out of them.
     worth = total / squares / unit if options.weight_column else 1

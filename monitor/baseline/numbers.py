@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Bools, Floats
-from monitor.baseline.scorecard import Edges
-from monitor.baseline.survey import ColumnRange
+from monitor.baseline.options import Edges
+from monitor.baseline.sample import ColumnRange
 from monitor.features.schema import Numeric
 
 _FLOAT32_MAX = 3e38
@@ -23,7 +23,7 @@ TIED_CODE_ROWS = 10  # fewer could be chance, and then only training rows would 
 
 
 @dataclass(frozen=True)
-class Grid:
+class Precision:
     """Where exactly an edge goes, so that every spelling of a value falls on one side of it.
 
     A float32 0.1 reaches the daemon as 0.1 from one producer and as 0.10000000149 from another.
@@ -34,13 +34,13 @@ class Grid:
     single: bool
 
     @staticmethod
-    def for_values(distinct: Floats) -> "Grid":
+    def for_values(distinct: Floats) -> "Precision":
         if np.abs(distinct).max() > _FLOAT32_MAX:
-            return Grid(False)
+            return Precision(False)
         rounded = distinct.astype(np.float32)
         loses_integers = ((rounded != distinct) & (distinct == np.floor(distinct))).any()
         merges_values = len(np.unique(rounded)) <= min(len(np.unique(distinct)), 2000) / 2
-        return Grid(not (loses_integers or merges_values))
+        return Precision(not (loses_integers or merges_values))
 
     def snap(self, values: Floats) -> Floats:
         return values.astype(np.float32).astype(np.float64) if self.single else values
@@ -121,8 +121,8 @@ class _Values:
         self, numbers: Floats, weights: Floats, extent: ColumnRange, also: Sequence[float]
     ):
         distinct, index = np.unique(numbers, return_inverse=True)
-        self.grid = Grid.for_values(np.append(distinct, [extent.low, extent.high, *also]))
-        self.values, merged = np.unique(self.grid.snap(distinct), return_inverse=True)
+        self.precision = Precision.for_values(np.append(distinct, [extent.low, extent.high, *also]))
+        self.values, merged = np.unique(self.precision.snap(distinct), return_inverse=True)
         self.rows = np.bincount(merged[index])
         self.shares = np.bincount(merged[index], weights) / weights.sum()
         self.whole = bool((self.values == np.floor(self.values)).all())
@@ -148,15 +148,15 @@ class _Values:
 
     def enclosing(self, edges: Sequence[float]) -> tuple[float, ...]:
         """These edges, and more where they do not enclose the training range."""
-        grid, extent = self.grid, self.extent
-        low = grid.below(extent.low - grid.noise(extent.low))
-        high = grid.above(extent.high + grid.noise(extent.high))
+        precision, extent = self.precision, self.extent
+        low = precision.below(extent.low - precision.noise(extent.low))
+        high = precision.above(extent.high + precision.noise(extent.high))
         before = [low] if not edges or low < edges[0] else []
         after = [high] if not edges or high > edges[-1] else []
         return (*before, *edges, *after)
 
     def label(self, low: _Cut | None, high: _Cut | None) -> str:
-        spell = self.grid.spell
+        spell = self.precision.spell
         if high and high.tied:
             return spell(high.value)
         if not low:
@@ -185,13 +185,13 @@ class _Values:
         return cuts
 
     def _around(self, i: int) -> tuple[_Cut, _Cut]:
-        value, grid = float(self.values[i]), self.grid
+        value, precision = float(self.values[i]), self.precision
         neighbours = [*self.values[max(i - 1, 0) : i], *self.values[i + 1 : i + 2]]
         gap = min((abs(value / 1000 - float(other) / 1000) for other in neighbours), default=0)
-        margin = max(gap, grid.noise(value))
+        margin = max(gap, precision.noise(value))
         return (
-            _Cut(grid.below(value - margin), value),
-            _Cut(grid.above(value + margin), value, passed=True, tied=True),
+            _Cut(precision.below(value - margin), value),
+            _Cut(precision.above(value + margin), value, passed=True, tied=True),
         )
 
     def _quantiles(self, start: int, stop: int, share: float) -> Iterator[_Cut]:
@@ -210,17 +210,17 @@ class _Values:
             if first > used:
                 used = last - 1
                 low, high = self.values[[start + first, start + last]].tolist()
-                value = self.grid.roundest(low, high)
-                yield _Cut(self.grid.below(value), value)
+                value = self.precision.roundest(low, high)
+                yield _Cut(self.precision.below(value), value)
 
 
 def _scorecard_bins(
     given: Edges, values: _Values
 ) -> tuple[list[str], tuple[float, ...], list[int]]:
     """Special codes are cut out of the bins that they fall in, and their bins come last."""
-    grid, spell = values.grid, Grid(single=False).spell
+    precision, spell = values.precision, Precision(single=False).spell
     right = given.closed == "right"
-    own = [grid.above(edge) if right else grid.below(edge) for edge in given.edges]
+    own = [precision.above(edge) if right else precision.below(edge) for edge in given.edges]
     names = [spell(edge) for edge in given.edges]
     labels = ["any number"]
     if names:
@@ -231,7 +231,7 @@ def _scorecard_bins(
         ]
     special: dict[tuple[float, float], int] = {}
     for label, codes in given.special.items():
-        special |= {(grid.below(code), grid.above(code)): len(labels) for code in codes}
+        special |= {(precision.below(code), precision.above(code)): len(labels) for code in codes}
         labels.append(label)
     edges = values.enclosing(sorted({*own, *(edge for span in special for edge in span)}))
     bins = [

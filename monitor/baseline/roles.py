@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.arrays import Floats
-from monitor.baseline.survey import Survey
+from monitor.baseline.sample import TrainingSample
 from monitor.durations import DAY_MS
 from monitor.features.values import NUMBER
 from monitor.tables.columns import distinct_of, kind_of, numbers_of, plain
@@ -39,7 +39,7 @@ def named_like_label(name: str) -> bool:
     return bool(_LABEL_NAME.search(_words(name)))
 
 
-def is_part_of_date(name: str, time_column: str, timezone: str, survey: Survey) -> bool:
+def is_part_of_date(name: str, time_column: str, timezone: str, survey: TrainingSample) -> bool:
     """Like `month`: one value for all of a day's rows, and soon one that training never had."""
     if not _CALENDAR_NAME.fullmatch(_words(name)):
         return False
@@ -50,7 +50,7 @@ def is_part_of_date(name: str, time_column: str, timezone: str, survey: Survey) 
     return bool(changes <= days and len(np.unique(times[in_order])) > 1)
 
 
-def role_of(name: str, type_: pa.DataType, survey: Survey) -> tuple[Role, bool]:
+def role_of(name: str, type_: pa.DataType, survey: TrainingSample) -> tuple[Role, bool]:
     """Its role, and whether it holds numbers, which decides if it is made a feature after all."""
     column = plain(survey.sample[name]).drop_null()
     kind = kind_of(type_)
@@ -67,7 +67,7 @@ def role_of(name: str, type_: pa.DataType, survey: Survey) -> tuple[Role, bool]:
     numbers = numbers[~np.isnan(numbers)]
     if not len(numbers):
         return "numeric", True
-    extent = survey.extents[name]
+    extent = survey.ranges[name]
     if np.isin(numbers, (0, 1)).all() and 0 <= extent.low <= extent.high <= 1:
         return "categorical", False
     if named_like_time(name) and _mostly_within(numbers, _EPOCHS):
@@ -89,9 +89,9 @@ def _mostly_within(numbers: Floats, spans: list[tuple[float, float]]) -> bool:
     return any(np.mean((low < numbers) & (numbers < high)) > 0.5 for low, high in spans)
 
 
-def _counts_rows(name: str, survey: Survey) -> bool:
+def _counts_rows(name: str, survey: TrainingSample) -> bool:
     """A file sorted by a real feature also rises, but repeats a value as often as chance has it."""
-    extent, steps = survey.extents[name], survey.rows - 1
+    extent, steps = survey.ranges[name], survey.rows - 1
     chance_repeats = steps**2 / (2 * (extent.high - extent.low + 1))
     slips = steps - max(extent.rises, extent.falls)
     return chance_repeats >= 10 and slips <= min(chance_repeats / 10, steps / 100)

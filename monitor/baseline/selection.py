@@ -4,10 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
-from monitor.baseline.options import FitOptions
+from monitor.baseline.options import Edges, FitOptions, Groups
 from monitor.baseline.roles import Role, is_part_of_date, named_like_label, named_like_time, role_of
-from monitor.baseline.scorecard import Edges, Groups
-from monitor.baseline.survey import Survey
+from monitor.baseline.sample import TrainingSample
 from monitor.errors import InputError
 from monitor.tables.columns import kind_of
 from monitor.tables.table import Table, listed
@@ -76,7 +75,7 @@ class NamedColumns:
             raise InputError(f"{table.name} has no column left to be a feature: check --exclude")
         return columns
 
-    def select(self, table: Table, survey: Survey) -> Selection:
+    def select(self, table: Table, survey: TrainingSample) -> Selection:
         options = self.options
         looks = {
             name: role_of(name, table.schema.field(name).type, survey)

@@ -1,7 +1,8 @@
-"""`skewd baseline`."""
+"""`skewd baseline` and `skewd inspect`."""
 
+import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -64,9 +65,8 @@ def baseline(
     """Turn training data into the baseline file that live events are compared with."""
     from monitor.api import Baseline
     from monitor.baseline.model import is_baseline
-    from monitor.baseline.summary import summary
-    from monitor.cli.baseline_text import print_overview
     from monitor.export.terminal import stdout
+    from monitor.offline.inspect import print_overview, summary
     from monitor.tables.files import find_files, named_like_table
 
     if output.is_dir():
@@ -93,6 +93,27 @@ def baseline(
     )
     fitted.save(output)
     print_overview(stdout(), output, summary(fitted))
+
+
+def inspect(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Made by `skewd baseline`.")],
+    window: Annotated[
+        str, typer.Option(metavar="A,B", help="The sizes of window to show thresholds for.")
+    ] = "5m,1h,24h",
+    format: Annotated[Literal["table", "json"], typer.Option(help="How to print it.")] = "table",
+) -> None:
+    """Show what a baseline holds: its features, their bins and the thresholds it has learned."""
+    from monitor.baseline.model import Baseline
+    from monitor.export.terminal import stdout
+    from monitor.offline.inspect import inspect, print_details, print_overview
+
+    held = inspect(Baseline.load(file), comma_list(window))
+    if format == "json":
+        print(json.dumps(held))
+    else:
+        console = stdout()
+        print_overview(console, file, held)
+        print_details(console, held)
 
 
 def _names(lists: list[str] | None) -> tuple[str, ...]:

@@ -5,11 +5,10 @@ import sys
 
 import typer
 
-from monitor.cli.baseline import baseline
+from monitor.cli.baseline import baseline, inspect
 from monitor.cli.check import check
 from monitor.cli.compare import compare
 from monitor.cli.demo import demo
-from monitor.cli.inspect import inspect
 from monitor.cli.replay import replay
 from monitor.cli.run import run
 from monitor.cli.version import options

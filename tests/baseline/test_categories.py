@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from monitor.baseline import categories, survey
+from monitor.baseline import categories, sample
 from monitor.features.schema import UNSEEN
 from tests.support.baselines import bins_of, expected, fit, score
 
@@ -48,7 +48,7 @@ def test_a_new_value_in_a_closed_set_is_skew():
 @pytest.mark.parametrize("limit", ["none", "sample", "memory"])
 def test_a_long_tail_brings_as_many_new_values_as_expected(draw, limit, monkeypatch):
     if limit == "sample":
-        monkeypatch.setattr(survey, "SAMPLE_ROWS", (1, 15_000))
+        monkeypatch.setattr(sample, "SAMPLE_ROWS", (1, 15_000))
     if limit == "memory":
         monkeypatch.setattr(categories, "MOST_REMEMBERED", 500)
     baseline = fit(draw(30_000, 0))

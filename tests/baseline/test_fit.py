@@ -9,7 +9,7 @@ import pyarrow.parquet
 import pytest
 
 from monitor import Baseline
-from monitor.baseline import survey
+from monitor.baseline import sample
 from monitor.baseline.model import encode
 from monitor.errors import InputError
 from monitor.features.keys import RowSampler
@@ -20,7 +20,7 @@ from tests.support.flights import flights, shuffled
 @pytest.fixture(params=["whole", "sampled"])
 def sampling(request, monkeypatch):
     if request.param == "sampled":
-        monkeypatch.setattr(survey, "SAMPLE_ROWS", (1, 2000))
+        monkeypatch.setattr(sample, "SAMPLE_ROWS", (1, 2000))
 
 
 @pytest.fixture(scope="module")

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from monitor import Baseline
-from monitor.baseline.summary import summary
 from monitor.drift.judge import Judge
 from monitor.drift.rules import Rules
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
 from monitor.features.coder import Coder
 from monitor.kafka.client import Messages
+from monitor.offline.inspect import summary
 from monitor.windows.timeline import Window
 
 

@@ -43,26 +43,26 @@ class ColumnRange:
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class TrainingSample:
     rows: int
     heaviest: float  # the largest weight
-    extents: dict[str, ColumnRange]
+    ranges: dict[str, ColumnRange]
     sample: pa.Table  # in an order that the table's own has no part in
     weights: Floats  # how much of the table each sampled row stands for
 
 
-def survey(table: Table, columns: Sequence[str], weight_column: str | None) -> Survey:
+def sample_table(table: Table, columns: Sequence[str], weight_column: str | None) -> TrainingSample:
     """Priority sampling (Duffield, Lund and Thorup, 2007): keep the least of draw / weight."""
     size = int(np.clip(SAMPLE_VALUES // len(columns), *SAMPLE_ROWS))
-    extents = {name: ColumnRange() for name in columns}
-    lottery, rows, heaviest, cutoff = RowSampler(), 0, 0.0, math.inf
+    ranges = {name: ColumnRange() for name in columns}
+    sampler, rows, heaviest, cutoff = RowSampler(), 0, 0.0, math.inf
     kept: list[pa.Table] = []
     keys: list[Floats] = []
     for batch in table.batches(columns, "Sampling"):
         part = pa.table([plain(column) for column in batch.columns], names=list(columns))
         hashes = np.zeros(len(part), np.uint64)
         for name, column in zip(columns, batch.columns, strict=True):
-            hashes += mix(_bits(column, extents[name]) + np.uint64(text_hash(name)))
+            hashes += mix(_bits(column, ranges[name]) + np.uint64(text_hash(name)))
         weights = weights_of(batch, weight_column)
         if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
             raise InputError(
@@ -71,7 +71,7 @@ def survey(table: Table, columns: Sequence[str], weight_column: str | None) -> S
             )
         rows, heaviest = rows + len(part), max(heaviest, weights.max())
         with np.errstate(divide="ignore", over="ignore"):
-            key = lottery.draw(hashes) / weights
+            key = sampler.draw(hashes) / weights
         kept.append(part.filter(key < cutoff))
         keys.append(key[key < cutoff])
         if sum(map(len, keys)) > 1.5 * size:
@@ -81,25 +81,25 @@ def survey(table: Table, columns: Sequence[str], weight_column: str | None) -> S
         raise InputError(f"{table.name} has {problem}: a baseline needs training data")
     cutoff = _keep_least(kept, keys, size, cutoff)
     weights = np.maximum(weights_of(kept[0], weight_column), 1 / cutoff)
-    return Survey(rows, heaviest, extents, kept[0], weights / weights.max())
+    return TrainingSample(rows, heaviest, ranges, kept[0], weights / weights.max())
 
 
 def weights_of(rows: pa.RecordBatch | pa.Table, column: str | None) -> Floats:
     return numbers_of(rows[column]) if column else np.ones(rows.num_rows)
 
 
-def _bits(column: pa.Array, extent: ColumnRange) -> Keys:
-    """64 bits for each value, whichever type a file gave it. The extent takes in the column."""
+def _bits(column: pa.Array, range_: ColumnRange) -> Keys:
+    """64 bits for each value, whichever type a file gave it. The range takes in the column."""
     kind = kind_of(column.type)
     if kind == "time":
         return times_ms(column).view(np.uint64)
     if kind == "number":
         numbers = numbers_of(column)
-        extent.enclose(numbers)
-        extent.follow(numbers)
+        range_.enclose(numbers)
+        range_.follow(numbers)
         return np.where(np.isnan(numbers), np.nan, numbers + 0.0).view(np.uint64)  # one NaN, one 0
     values, index = distinct_of(column)
-    extent.enclose(np.array([number_of(value) for value in values]))
+    range_.enclose(np.array([number_of(value) for value in values]))
     return np.array([text_hash(str(value)) for value in values], np.uint64)[index]
 
 

@@ -1,12 +1,18 @@
-"""How the training period is cut into slots of time."""
+"""The training period, cut into slots of time."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Ints
+from monitor.arrays import Floats, Ints
+from monitor.baseline.model import History, pack
+from monitor.baseline.options import FitOptions
+from monitor.baseline.sample import TrainingSample
+from monitor.baseline.selection import Selection
 from monitor.durations import DAY_MS, HOUR_MS, MINUTE_MS
-from monitor.tables.times import NO_TIME
+from monitor.errors import InputError
+from monitor.features.sketch import LOGS
+from monitor.tables.times import NO_TIME, times_ms
 
 MOST_COUNTS = 5_000_000
 MOST_FINE_COUNTS = 1_000_000  # in slots under an hour
@@ -36,10 +42,10 @@ class Slots:
         return index
 
 
-def period_of(times_ms: Ints) -> Ints:
+def _period_of(all_ms: Ints) -> Ints:
     """The times that belong together, without strays such as 1970 or 9999. Sorted."""
     earliest, latest = _YEARS_MS
-    times = np.sort(times_ms[(times_ms != NO_TIME) & (earliest < times_ms) & (times_ms < latest)])
+    times = np.sort(all_ms[(all_ms != NO_TIME) & (earliest < all_ms) & (all_ms < latest)])
     stretches = np.split(times, np.flatnonzero(np.diff(times) > STRAY_GAP_MS) + 1)
     return np.asarray(max(reversed(stretches), key=lambda stretch: len(np.unique(stretch))))
 
@@ -63,3 +69,37 @@ def plan_slots(period_ms: Ints, rows: int, cells: int) -> Slots:
         if fits and slot_ms >= grain_ms:
             break
     return Slots(slot_ms, newest, shift_ms)
+
+
+def sample_times(
+    sampled: TrainingSample, chosen: Selection, options: FitOptions
+) -> tuple[Ints | None, Ints]:
+    """Each sampled row's time if the column is of any use, and the times that are no strays."""
+    name = chosen.time_column
+    if not name:
+        return None, np.empty(0, np.int64)
+    sample_ms = times_ms(sampled.sample[name], options.timezone)
+    period_ms = _period_of(sample_ms)
+    if not len(period_ms) or period_ms[0] == period_ms[-1]:
+        problem = f"{name!r} holds {'only one time' if len(period_ms) else 'no readable times'}"
+        if options.time_column:
+            raise InputError(f"{problem}: give --time-column the time of each event, or `none`")
+        chosen.left_out[name] = "a timestamp"
+        chosen.notes.append(f"{problem}, so it is not the time column.")
+        return None, period_ms
+    if strays := len(sample_ms) - len(period_ms):
+        chosen.notes.append(
+            f"{100 * strays / len(sample_ms):.3g}% of {name!r} is missing or years from the rest: "
+            "those rows are counted, but not by time."
+        )
+    return sample_ms, period_ms
+
+
+def history_of(
+    column: str, slots: Slots, counts: Floats, sketches: Floats, options: FitOptions
+) -> History:
+    narrow = np.float32 if options.weight_column else np.min_scalar_type(int(counts.max()))
+    packed = pack(counts.astype(narrow))
+    buckets, logs = np.split(sketches, [LOGS], axis=-1)
+    both = (pack(buckets.astype(narrow)), pack(logs.astype(np.float32))) if logs.size else None
+    return History(column, options.timezone, slots.slot_ms, slots.starts_ms, packed, both)

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 from monitor import Baseline
-from monitor.baseline import slots
+from monitor.baseline import history as slots
 from monitor.durations import DAY_MS, HOUR_MS, MINUTE_MS
 from tests.support.baselines import fit
 from tests.support.flights import flights
