@@ -11,7 +11,7 @@ A feature's cells and codes both start with MISSING and INVALID. Its bins end wi
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 
@@ -20,6 +20,7 @@ import numpy as np
 from scipy import sparse
 
 from monitor.arrays import Bools, Codes, Floats, Ints, Keys
+from monitor.features.derived.model import THRESHOLD_SCALE, Derived
 from monitor.features.values import category_of, number_of
 
 MISSING = 0
@@ -98,6 +99,7 @@ class Schema:
     categorical: tuple[Categorical, ...]
     segments: Segments | None = None
     prediction: str | None = None
+    derived: tuple[Derived, ...] = ()  # their parts come last in `numeric` and in `categorical`
     label: Feature | None = None  # how an outcome is read; it is not among the features
 
     @cached_property
@@ -115,6 +117,34 @@ class Schema:
         if isinstance(self.label, Numeric):
             return Schema((self.label,), ())
         return Schema((), (self.label,) if self.label else ())
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The name by which users know each feature. A derived column's parts share its name."""
+        owners = {d.part(p): d.name for d in self.derived for p in (*d.NUMERIC, *d.CATEGORICAL)}
+        return tuple(owners.get(name, name) for name in self.names)
+
+    @cached_property
+    def is_part(self) -> Bools:
+        """By feature: whether it is derived from an embedding, a text or a list."""
+        return np.array([a != b for a, b in zip(self.names, self.columns, strict=True)], bool)
+
+    @property
+    def threshold_scales(self) -> Floats:
+        """By feature: what the model's threshold is multiplied by."""
+        return np.where(self.is_part, THRESHOLD_SCALE, 1.0)
+
+    @cached_property
+    def plain(self) -> "Schema":
+        """The features that are read as they are. `derive` adds the others to their batch."""
+        numeric = len(self.numeric) - sum(len(column.NUMERIC) for column in self.derived)
+        categorical = len(self.categorical) - sum(len(c.CATEGORICAL) for c in self.derived)
+        return replace(
+            self,
+            numeric=self.numeric[:numeric],
+            categorical=self.categorical[:categorical],
+            derived=(),
+        )
 
     @cached_property
     def cell_starts(self) -> Ints:

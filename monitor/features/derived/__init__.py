@@ -1,0 +1,1 @@
+"""Embeddings, text and lists: a stored function turns each into a few ordinary features."""
