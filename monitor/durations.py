@@ -34,3 +34,7 @@ def format_duration(ms: int) -> str:
 
 def format_instant(ms: int) -> str:
     return (_EPOCH + timedelta(milliseconds=ms)).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def optional_instant(ms: int | None) -> str | None:
+    return None if ms is None else format_instant(ms)

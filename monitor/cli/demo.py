@@ -44,7 +44,7 @@ def demo(
     from monitor.config.scalars import parse_topic
     from monitor.config.written import WrittenKafka
     from monitor.demo import flights, producer
-    from monitor.export.listen import parse_listen
+    from monitor.export.server import parse_listen
     from monitor.kafka.connect import connect
     from monitor.kafka.memory import MemoryKafka
 

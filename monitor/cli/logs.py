@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from monitor.export.printable import printable
+from monitor.errors import printable
 
 
 class LogFormat(StrEnum):

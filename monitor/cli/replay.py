@@ -39,7 +39,8 @@ def replay(
     ] = None,
     model: Annotated[str | None, _option("NAME", "Which of the config's models.")] = None,
     format: Annotated[
-        Literal["table", "json"], typer.Option(help="JSON is one object a window.")
+        Literal["table", "json", "csv"],
+        typer.Option(help="JSON is one object a window, and CSV one row a bin."),
     ] = "table",
     html: Annotated[Path | None, _option("FILE", "Also write a page that stands alone.")] = None,
     *,
@@ -47,7 +48,7 @@ def replay(
 ) -> None:
     """Say what the daemon would have said of a file of past events."""
     from monitor.baseline.model import Baseline
-    from monitor.export import json, page, terminal
+    from monitor.export import csv, json, page, terminal
     from monitor.offline.replay.request import Request, model_of
 
     configure_logs()
@@ -70,6 +71,8 @@ def replay(
         reports = page.replay_page(reports, html, events, checksum)
     if format == "json":
         json.print_json(reports)
+    elif format == "csv":
+        csv.print_csv(reports)
     elif window == "month":
         terminal.print_bin_tables(reports)
     else:

@@ -12,7 +12,7 @@ from monitor.config.scalars import parse_name, parse_topic
 from monitor.config.typed import read_typed
 from monitor.config.written import WrittenConfig, WrittenKafka, WrittenModel, WrittenModels
 from monitor.errors import InputError
-from monitor.export.listen import Listen, parse_listen
+from monitor.export.server import Listen, parse_listen
 from monitor.kafka.connect import connect
 from monitor.kafka.settings import Tls
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from monitor.durations import parse_duration_ms
 from monitor.errors import InputError
-from monitor.export.listen import Listen, parse_listen
+from monitor.export.server import Listen, parse_listen
 
 NEVER = 0  # no duration is zero
 

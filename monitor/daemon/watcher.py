@@ -3,10 +3,8 @@
 from monitor.daemon.model import Model
 from monitor.drift.report import WindowReport
 from monitor.engine import Engine
-from monitor.export.status import Moment
+from monitor.export.history import History
 from monitor.store.state import ModelState
-
-HISTORY_MOMENTS = 120
 
 
 class Watcher:
@@ -16,7 +14,7 @@ class Watcher:
         self.ledger = ModelState(model.config.plan, opened_at=0)
         self.fresh_at = 0  # the ledger's, when the reports were last brought up to it
         self.windows = {n: WindowReport(n, None, None, 0, "too_few_events") for n in names}
-        self.history: dict[str, tuple[Moment, ...]] = dict.fromkeys(names, ())
+        self.history = dict.fromkeys(names, History())
         self._engine = Engine(model.baseline, model.config.rules)
         self._revision = 0
 
@@ -32,6 +30,4 @@ class Watcher:
         if report.end_ms is None:
             return
         self.windows[report.name] = report
-        earlier = [moment for moment in self.history[report.name] if moment.end_ms < report.end_ms]
-        moments = (*earlier, Moment.of(report))
-        self.history = {**self.history, report.name: moments[-HISTORY_MOMENTS:]}
+        self.history = {**self.history, report.name: self.history[report.name].after(report)}

@@ -13,8 +13,7 @@ from monitor.demo.flights import load_flights
 from monitor.demo.player import Player
 from monitor.demo.story import print_timeline
 from monitor.errors import InputError
-from monitor.export.listen import Listen, parse_listen
-from monitor.export.server import Server, serve
+from monitor.export.server import Listen, Server, parse_listen, serve
 from monitor.export.status import Status
 from monitor.export.terminal import stdout
 from monitor.kafka.client import Client

@@ -3,8 +3,10 @@ metrics, the page, the terminal and the JSON only draw it. Reports never change 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal, get_args
+from zoneinfo import ZoneInfo
 
 from monitor.arrays import Floats, Ints
 
@@ -15,8 +17,40 @@ Kind = Literal["missing", "invalid", "flood", "range", "scale", "categories", "s
 Distance = Literal[
     "jensen_shannon", "l_infinity", "total_variation", "kolmogorov_smirnov", "wasserstein"
 ]
+Level = Literal["critical", "broken", "degraded", "skewed", "ok"]
 
+LEVELS: tuple[Level, ...] = get_args(Level)  # worst first
 TRAINING = "training"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that a window flags, as alerts, incidents and the terminal list it."""
+
+    subject: Literal["feature", "classifier", "quality"]
+    level: Level
+    text: str
+    feature: str = ""
+    segment: str = ""
+    kind: Kind | None = None
+    since_ms: int | None = None
+    size: float = 0.0  # the PSI or the AUC, to pick the worst window of a run
+
+    @property
+    def broken(self) -> bool:
+        return self.level in ("critical", "broken")
+
+    @property
+    def key(self) -> tuple[str, str, str, bool]:
+        """The same from window to window while it is the same incident."""
+        return self.subject, self.feature, self.segment, self.broken
+
+    @property
+    def what(self) -> str:
+        return " in ".join(filter(None, [self.feature or f"({self.subject})", self.segment]))
+
+    def __str__(self) -> str:
+        return f"{self.what}: {self.text}" if self.feature or self.segment else self.text
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -52,6 +86,10 @@ class FeatureScore:
         """The PSI in thresholds, which makes calibrated features comparable."""
         return self.psi / max(self.threshold, 1e-9)
 
+    @property
+    def level(self) -> Level:
+        return _level(self)
+
 
 @dataclass(frozen=True)
 class PredictionReport:
@@ -70,6 +108,10 @@ class QualityReport:
     degraded: bool = False
     finding: str = ""  # what fell, and how far; empty unless degraded
     notes: tuple[str, ...] = ()  # why an estimate is withheld, or that outcomes are sampled
+
+    @property
+    def sources(self) -> dict[str, dict[str, float] | None]:
+        return {"baseline": self.baseline, "measured": self.measured, "estimated": self.estimated}
 
 
 @dataclass(frozen=True)
@@ -106,6 +148,17 @@ class ClassifierReport:
     since_ms: int | None = None  # when it broke
     span_ms: tuple[int, int] | None = None  # of the live rows behind the AUC
 
+    @property
+    def level(self) -> Level:
+        return _level(self)
+
+    @property
+    def blamed(self) -> list[str]:
+        """The features that its finding names."""
+        if self.broken_pair:
+            return list(self.broken_pair)
+        return [name for name, share in self.importance.items() if self.skewed and share >= 0.15]
+
 
 @dataclass(frozen=True, eq=False)
 class WindowReport:
@@ -135,21 +188,50 @@ class WindowReport:
         return any(part.broken for part in self._verdicts)
 
     @property
-    def findings(self) -> list[str]:
-        """A line for everything that is flagged, worst first."""
+    def level(self) -> Level | None:
+        """The worst that it flags. None where it has no verdict, as while it is filling."""
+        flagged = self.flagged
+        return flagged[0].level if flagged else "ok" if self.state == "scored" else None
+
+    @property
+    def flagged(self) -> list[Finding]:
+        """Worst first. A segment's finding is left out where all traffic shows as much."""
         overall = {feature.name: feature for feature in self.features if feature.skewed}
-        lines = [(f.broken, f"{f.name}: {f.finding}") for f in ranked(overall.values())]
-        lines += [
-            (f.broken, f"{f.name} in {segment.name}: {f.finding}")
+        found = [_finding(f) for f in ranked(overall.values())]
+        found += [
+            _finding(f, segment.name)
             for segment in self.segments
             for f in ranked(f for f in segment.features if f.skewed)
             if f.name not in overall or f.broken > overall[f.name].broken
         ]
-        if self.classifier and self.classifier.skewed:
-            lines.append((self.classifier.broken, self.classifier.finding))
-        if self.quality and self.quality.degraded:
-            lines.append((False, self.quality.finding))
-        return [line for _, line in sorted(lines, key=lambda line: not line[0])]
+        if (rows := self.classifier) and rows.skewed:
+            about = Finding("classifier", rows.level, rows.finding, since_ms=rows.since_ms)
+            found.append(replace(about, size=float(rows.auc)))
+        found += [
+            Finding("quality", "degraded", quality.finding, segment=name)
+            for name, quality in (("", self.quality), *((s.name, s.quality) for s in self.segments))
+            if quality and quality.degraded
+        ]
+        return sorted(found, key=lambda finding: LEVELS.index(finding.level))
+
+    @property
+    def findings(self) -> list[str]:
+        return [str(finding) for finding in self.flagged]
+
+    @property
+    def period(self) -> str:
+        """`April 2013` for a month, else from when to when in the baseline's zone, if known."""
+        if self.start_ms is None or self.end_ms is None:
+            return ""
+        zone = ZoneInfo(self.timezone)
+        start, end = (
+            datetime.fromtimestamp(ms / 1000, zone) for ms in (self.start_ms, self.end_ms)
+        )
+        if self.name == "month":
+            return f"{start + (end - start) / 2:%B %Y}"
+        clock = "%H:%M:%S" if start.second or end.second else "%H:%M"
+        until = clock if start.date() == end.date() else f"%Y-%m-%d {clock}"
+        return f"{start:%Y-%m-%d {clock}} to {end:{until} %Z}"
 
     @property
     def _verdicts(self) -> list[FeatureScore | ClassifierReport]:
@@ -163,3 +245,14 @@ def ranked(features: Iterable[FeatureScore]) -> list[FeatureScore]:
         features,
         key=lambda f: (not f.critical, not f.broken, not f.skewed, -(f.impact or 0), -f.excess),
     )
+
+
+def _level(score: FeatureScore | ClassifierReport) -> Level:
+    if score.broken:
+        return "critical" if score.critical else "broken"
+    return "skewed" if score.skewed else "ok"
+
+
+def _finding(score: FeatureScore, segment: str = "") -> Finding:
+    about = score.name, segment, score.kind, score.since_ms, float(score.psi)
+    return Finding("feature", score.level, score.finding, *about)

@@ -3,6 +3,7 @@
 import time
 
 from monitor.drift.report import WindowReport
+from monitor.export.history import History
 from monitor.export.status import ModelStatus, Status
 from monitor.export.views import Data, history_view, window_view
 
@@ -54,8 +55,8 @@ def _model_view(status: Status, model: ModelStatus, window_name: str | None) -> 
     }
     if window is None:
         return view
-    features = window.features or max((w.features for w in model.windows), key=len)
-    history = history_view(model.history.get(window.name, ()), [f.name for f in features])
+    past = model.history.get(window.name, History())
+    history = history_view(past.moments, past.features)
     return view | {"windows": [window_view(window)], "history": history}
 
 

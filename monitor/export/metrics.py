@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, Generic, TypeVar, get_args
 
-from monitor.drift.report import FeatureScore, WindowReport, WindowState
+from monitor.drift.report import FeatureScore, QualityReport, WindowReport, WindowState
 from monitor.export.status import ModelStatus, Status
 
 Source = TypeVar("Source")
@@ -41,12 +41,21 @@ def _by_feature(
 
 
 def _by_segment(
-    name: str, help: str, read: Callable[[FeatureScore], float]
+    name: str, help: str, read: Callable[[FeatureScore], float | None]
 ) -> Metric[WindowReport]:
     def values(window: WindowReport) -> Values:
-        return {(s.name, f.name): read(f) for s in window.segments for f in s.features}
+        scores = ((segment.name, f) for segment in window.segments for f in segment.features)
+        return {(name, f.name): value for name, f in scores if (value := read(f)) is not None}
 
     return Metric(name, ("segment", "feature"), help, values)
+
+
+def _quality(quality: QualityReport | None, *labels: str) -> Values:
+    return {
+        (*labels, metric, source): value
+        for source, values in (quality.sources if quality else {}).items()
+        for metric, value in (values or {}).items()
+    }
 
 
 def _out_of_range(feature: FeatureScore) -> float | None:
@@ -67,8 +76,28 @@ WINDOW_METRICS: tuple[Metric[WindowReport], ...] = (
     ),
     _by_feature(
         "skewd_feature_skewed",
-        "1 when the feature is skewed, else 0. Alert on this, not on the PSI.",
+        "1 when the feature is skewed, else 0. Use this, not the PSI.",
         lambda f: f.skewed,
+    ),
+    _by_feature(
+        "skewd_feature_broken",
+        "1 when the feature is unlike every window that skewd knows, else 0.",
+        lambda f: f.broken,
+    ),
+    _by_feature(
+        "skewd_feature_critical",
+        "1 for each broken feature that matters to the model, or may.",
+        lambda f: f.critical or None,
+    ),
+    _by_feature(
+        "skewd_feature_since_timestamp_seconds",
+        "When the change began, for each skewed feature.",
+        lambda f: f.since_ms and f.since_ms / 1000,
+    ),
+    _by_feature(
+        "skewd_feature_impact",
+        "An estimate of how far the feature's change moves the predictions.",
+        lambda f: f.impact,
     ),
     Metric(
         "skewd_feature_skew_cause",
@@ -100,6 +129,36 @@ WINDOW_METRICS: tuple[Metric[WindowReport], ...] = (
         "skewd_feature_out_of_range_ratio",
         "Share of events below or above the training range. Numeric features only.",
         _out_of_range,
+    ),
+    Metric(
+        "skewd_prediction_mean",
+        (),
+        "The mean of the predictions. Absent for classes.",
+        lambda w: _one(w.prediction.mean if w.prediction else None),
+    ),
+    Metric(
+        "skewd_prediction_positive_ratio",
+        (),
+        "Share of a binary model's predictions that are positive.",
+        lambda w: _one(w.prediction.positive_rate if w.prediction else None),
+    ),
+    Metric(
+        "skewd_quality",
+        ("metric", "source"),
+        "A measure of the model's quality. The source is baseline, measured or estimated.",
+        lambda w: _quality(w.quality),
+    ),
+    Metric(
+        "skewd_quality_degraded",
+        (),
+        "1 when quality is below the baseline's ordinary range by more than noise, else 0.",
+        lambda w: _one(w.quality.degraded if w.quality else None),
+    ),
+    Metric(
+        "skewd_quality_outcomes",
+        (),
+        "Outcomes settled in the window, which the measured quality rests on.",
+        lambda w: _one(w.quality.labelled if w.quality else None),
     ),
     Metric("skewd_window_events", (), "Events in the window.", lambda w: _one(w.events)),
     Metric(
@@ -135,6 +194,28 @@ WINDOW_METRICS: tuple[Metric[WindowReport], ...] = (
         "1 when the feature is skewed in the segment, else 0.",
         lambda f: f.skewed,
     ),
+    _by_segment(
+        "skewd_segment_feature_broken",
+        "1 for each feature that is broken in the segment.",
+        lambda f: f.broken or None,
+    ),
+    _by_segment(
+        "skewd_segment_feature_critical",
+        "1 for each of those that matters to the model, or may.",
+        lambda f: f.critical or None,
+    ),
+    Metric(
+        "skewd_segment_quality",
+        ("segment", "metric", "source"),
+        "The model's quality in the segment.",
+        lambda w: {k: v for s in w.segments for k, v in _quality(s.quality, s.name).items()},
+    ),
+    Metric(
+        "skewd_segment_quality_degraded",
+        ("segment",),
+        "1 when quality has fallen in the segment, else 0.",
+        lambda w: {(s.name,): s.quality.degraded for s in w.segments if s.quality},
+    ),
 )
 
 MODEL_METRICS: tuple[Metric[ModelStatus], ...] = (
@@ -157,12 +238,76 @@ MODEL_METRICS: tuple[Metric[ModelStatus], ...] = (
         lambda m: _one(m.adversary.skewed if m.adversary else None),
     ),
     Metric(
+        "skewd_adversarial_broken",
+        (),
+        "1 when a dependence between features is gone, else 0.",
+        lambda m: _one(m.adversary.broken if m.adversary else None),
+    ),
+    Metric(
+        "skewd_adversarial_critical",
+        (),
+        "1 when that break matters to the model, or may, else 0.",
+        lambda m: _one(m.adversary.critical if m.adversary else None),
+    ),
+    Metric(
         "skewd_adversarial_importance",
         ("feature",),
         "The feature's share in what the classifier has found.",
         lambda m: (
             {(k,): v for k, v in sorted(m.adversary.importance.items())} if m.adversary else {}
         ),
+    ),
+    Metric(
+        "skewd_feature_importance",
+        ("feature",),
+        "The feature's share in the model's predictions, from the baseline.",
+        lambda m: {
+            (f.name,): f.importance
+            for f in max((w.features for w in m.windows), key=len, default=())
+            if f.importance is not None
+        },
+    ),
+    Metric(
+        "skewd_distance",
+        ("window", "feature", "distance"),
+        "Each distance from the baseline that the model lists in `distances`.",
+        lambda m: {
+            (w.name, f.name, distance): f.distances[distance]
+            for distance in m.distances
+            for w in m.windows
+            for f in w.features
+            if distance in f.distances
+        },
+    ),
+    Metric(
+        "skewd_canary_decided",
+        (),
+        "1 once a model with `against` has passed or failed, else 0.",
+        lambda m: _one(m.canary.decided if m.canary else None),
+    ),
+    Metric(
+        "skewd_canary_passed",
+        (),
+        "1 while it has passed, else 0.",
+        lambda m: _one(m.canary.passed if m.canary else None),
+    ),
+    Metric(
+        "skewd_canary_events",
+        (),
+        "The canary's events that its verdict rests on.",
+        lambda m: _one(m.canary.events if m.canary else None),
+    ),
+    Metric(
+        "skewd_model_blind",
+        ("cause",),
+        "1 when the model cannot show scores of current events, else 0 with an empty cause.",
+        lambda m: {(m.blind.cause,): 1} if m.blind else {("",): 0},
+    ),
+    Metric(
+        "skewd_model_waiting",
+        (),
+        "1 while it is in order that the model has no scores yet, else 0.",
+        lambda m: _one(m.waiting is not None),
     ),
     Metric(
         "skewd_baseline_info",
@@ -186,6 +331,12 @@ MODEL_METRICS: tuple[Metric[ModelStatus], ...] = (
         lambda m: {(reason,): count for reason, count in m.rejected_total.items()},
     ),
     Metric(
+        "skewd_outcomes_total",
+        ("result",),
+        "Outcomes that this process has read, by what became of them.",
+        lambda m: {(result,): count for result, count in m.outcomes_total.items()},
+    ),
+    Metric(
         "skewd_last_event_timestamp_seconds",
         (),
         "When any replica last counted an event or, before the first, began to look.",
@@ -197,6 +348,14 @@ MODEL_METRICS: tuple[Metric[ModelStatus], ...] = (
         "The longest silence that is normal for the model. Absent when set to never.",
         lambda m: _seconds(m.expect_events_within_ms),
     ),
+)
+
+# Its source is a model's sentences, which `exposition` holds steady.
+FINDINGS: Metric[Values] = Metric(
+    "skewd_finding_rank",
+    ("about", "verdict", "feature", "segment", "finding"),
+    "Carries a sentence to the alerts. The value is its place in the model's list.",
+    lambda sentences: sentences,
 )
 
 DAEMON_METRICS: tuple[Metric[Status], ...] = (
@@ -241,7 +400,7 @@ DAEMON_METRICS: tuple[Metric[Status], ...] = (
     ),
 )
 
-METRICS: tuple[Metric[Any], ...] = (*WINDOW_METRICS, *MODEL_METRICS, *DAEMON_METRICS)
+METRICS: tuple[Metric[Any], ...] = (*WINDOW_METRICS, *MODEL_METRICS, FINDINGS, *DAEMON_METRICS)
 
 # A model's routing labels go on all of its series, and from there on its alerts.
 RESERVED_LABELS = frozenset(

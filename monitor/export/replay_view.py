@@ -3,7 +3,7 @@
 import heapq
 
 from monitor.drift.report import WindowReport
-from monitor.export.status import Moment
+from monitor.export.history import Moment
 from monitor.export.views import Data, history_view, summary, window_view
 
 MOST_HISTOGRAMS = 20_000  # windows times features; the other windows keep verdicts and scores
@@ -22,13 +22,13 @@ class ReplayView:
         self._last_flags: object = None
 
     def add(self, window: WindowReport) -> None:
-        self._moments.append(moment := Moment.of(window))
+        self._moments.append(Moment.of(window))
         self._summaries.append(summary(window))
         if window.features:
             self._features = [feature.name for feature in window.features]
-            flags = moment.skewed, [feature.skewed for feature in window.features]
-            onset = moment.skewed and flags != self._last_flags
-            self._keep(window, onset, moment.skewed)
+            flags = window.status == "skewed", [feature.skewed for feature in window.features]
+            onset = window.status == "skewed" and flags != self._last_flags
+            self._keep(window, onset, window.status == "skewed")
             self._last_flags = flags
 
     def _keep(self, result: WindowReport, onset: bool, skewed: bool) -> None:
@@ -44,7 +44,7 @@ class ReplayView:
         for _, index, result in self._kept:
             windows[index] = window_view(result)
         history = history_view(self._moments, self._features)
-        skewed = sum(moment.skewed for moment in self._moments)
+        skewed = sum(s["status"] == "skewed" for s in self._summaries)
         return {
             "name": source,
             "tab": name,
@@ -63,7 +63,7 @@ class ReplayView:
     def _worst(self) -> int:
         """The window to open on: of those most skewed the first, or else the last."""
         kept = {index: window for _, index, window in self._kept}
-        skewed = sorted(index for index in kept if self._moments[index].skewed)
+        skewed = sorted(index for index in kept if kept[index].status == "skewed")
 
         def severity(index: int) -> float:
             return max((f.excess for f in kept[index].features if f.skewed), default=0)

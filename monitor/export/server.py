@@ -3,6 +3,7 @@
 import errno
 import gzip
 import logging
+import re
 import socket
 import socketserver
 import ssl
@@ -10,6 +11,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -21,7 +23,6 @@ from prometheus_client.exposition import gzip_accepted
 
 from monitor.errors import InputError
 from monitor.export.exposition import Exposition
-from monitor.export.listen import Listen
 from monitor.export.live_view import live_view
 from monitor.export.page import encode, page
 from monitor.export.status import Status
@@ -31,6 +32,30 @@ log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 128  # one more closes the connection that has been quiet for longest
 QUIET_TIMEOUT_S = 90
+
+_ADDRESS = re.compile(r"(?:\[([0-9A-Fa-f:.]+(?:%[\w.-]+)?)\]|([\w.-]*)):(\d{1,5})", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Listen:
+    host: str  # without brackets; empty for every interface
+    port: int  # 0 picks a free one
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def parse_listen(text: str) -> Listen:
+    """Read `127.0.0.1:12774`, `[::1]:12774`, or `:12774` for every interface."""
+    address = _ADDRESS.fullmatch(text.strip())
+    if not address or int(address[3]) > 65535:
+        raise InputError(
+            f"{text!r} is not an address to listen on: write HOST:PORT with a port up to 65535, "
+            "like 127.0.0.1:12774 or [::1]:12774, or :12774 for every interface"
+        )
+    return Listen(address[1] or address[2], int(address[3]))
 
 
 def serve(listen: Listen, status: Callable[[], Status]) -> "Server":

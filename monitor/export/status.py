@@ -3,39 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from monitor.arrays import Bools, Floats
 from monitor.drift.report import CanaryReport, ClassifierReport, Distance, WindowReport
-
-
-@dataclass(frozen=True, eq=False)
-class Moment:
-    """One past window, cut down to what a chart needs."""
-
-    end_ms: int
-    events: int
-    skewed: bool
-    auc: float | None
-    auc_threshold: float | None
-    # In the order of the report's features; None when it was not scored.
-    psi: Floats | None
-    thresholds: Floats | None
-    flags: Bools | None
-
-    @staticmethod
-    def of(window: WindowReport) -> "Moment":
-        scores, adversary = window.features, window.classifier
-        return Moment(
-            end_ms=window.end_ms or 0,
-            events=window.events,
-            skewed=window.status == "skewed",
-            auc=adversary.auc if adversary else None,
-            auc_threshold=adversary.threshold if adversary else None,
-            psi=np.array([score.psi for score in scores]) if scores else None,
-            thresholds=np.array([score.threshold for score in scores]) if scores else None,
-            flags=np.array([score.skewed for score in scores]) if scores else None,
-        )
+from monitor.export.history import History
 
 
 @dataclass(frozen=True)
@@ -52,7 +21,7 @@ class ModelStatus:
     checksum: str
     calibrated: bool
     windows: tuple[WindowReport, ...]
-    history: Mapping[str, tuple[Moment, ...]]  # by window name, oldest first
+    history: Mapping[str, History]  # by window name
     events_total: int  # counted by this process
     rejected_total: Mapping[str, int]  # by reason; every known reason is there from the start
     last_event_ms: int  # wall time at which any replica last counted one, or first looked

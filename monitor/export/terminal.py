@@ -9,12 +9,19 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from monitor.drift.report import FeatureScore, WindowReport, ranked
+from monitor.drift.report import TRAINING, FeatureScore, Level, QualityReport, WindowReport, ranked
 from monitor.durations import format_instant
-from monitor.export.printable import printable
+from monitor.errors import printable
 
-_STYLES = {"ok": "green", "skewed": "bold red"}
-_WHEN, _STATUS, _SCORES = "{:<19}  {:<12}  {:>9}  ", "{:<7}", "  {:>13}  {:>11}  {}"
+_STYLES = {
+    "ok": "green",
+    "skewed": "yellow",
+    "degraded": "red",
+    "broken": "red",
+    "critical": "bold red",
+}
+_MOST_TOTALS = 20
+_WHEN, _STATUS, _SCORES = "{:<19}  {:<12}  {:>9}  ", "{:<8}", "  {:>14}  {:>12}  {}"
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -31,77 +38,130 @@ def stdout() -> Console:
     return console if console.is_terminal else Console(highlight=False, width=10_000)
 
 
+def limit(threshold: float) -> str:
+    """Every view and sentence gives a threshold with the same digits."""
+    return f"{threshold:.3g}"
+
+
 def print_timeline(results: Iterable[WindowReport]) -> None:
     """A line for each window as it comes, and then the totals."""
     console = stdout()
-    verdicts: Counter[str] = Counter()
-    flags: Counter[str] = Counter()
+    levels: Counter[Level | None] = Counter()
+    flags: Counter[tuple[bool, str]] = Counter()
     for number, window in enumerate(results, 1):
         if number == 1:
             when = "number" if window.end_ms is None else "end (UTC)"
             header = (_WHEN + _STATUS + _SCORES).format(
                 when, "window", "events", "status", "PSI / limit", "AUC / limit", "finding"
             )
-            console.print(f"Against baseline {window.baseline}\n")
+            console.print(plain(f"Against {_reference(window)}"), end="\n\n")
             console.print(header, style="bold", soft_wrap=True)
-        verdicts[window.status] += 1
-        flags.update(feature.name for feature in window.features if feature.skewed)
-        for segment in window.segments:
-            flags.update(f"{f.name} in {segment.name}" for f in segment.features if f.skewed)
-        if window.classifier and window.classifier.skewed:
-            flags["(classifier)"] += 1
+        levels[window.level] += 1
+        flags.update((finding.broken, finding.what) for finding in window.flagged)
         console.print(_timeline_row(number, window), soft_wrap=True)
-    console.print(_totals(verdicts, flags), soft_wrap=True)
+    console.print(_totals(levels, flags), soft_wrap=True)
 
 
 def _timeline_row(number: int, window: WindowReport) -> Text:
     adversary = window.classifier
     when = number if window.end_ms is None else _instant(window.end_ms)
     row = Text(_WHEN.format(when, window.name, f"{window.events:,}"))
-    status = window.status
     if not window.features:
-        return row.append(status.replace("_", " "), "dim")
-    row.append(_STATUS.format(status), _STYLES[status])
-    lines = window.findings
+        return row.append(window.status.replace("_", " "), "dim")
+    level = window.level or window.state
+    row.append(_STATUS.format(_word(level)), _STYLES.get(level, "dim"))
+    worst, lines = ranked(window.features)[0], window.findings
+    notes = lines[:1]
     if len(lines) > 1:
-        lines[0] += f" (and {len(lines) - 1} more)"
-    note = lines[0] if lines else "window still filling" if window.state == "filling" else ""
-    worst = ranked(window.features)[0]
-    if not note and worst.psi >= worst.threshold:
-        note = f"{worst.name}: {worst.reason}"
-    psi = f"{worst.psi:.3f} / {worst.threshold:.2f}"
-    auc = f"{adversary.auc:.2f} / {adversary.threshold:.2f}" if adversary else "-"
-    return row + plain(_SCORES.format(psi, auc, note).rstrip())
+        notes[0] += f" (and {len(lines) - 1} more)"
+    if not lines and worst.psi >= worst.threshold:
+        notes.append(f"{worst.name}: {worst.reason}")
+    if quality := window.quality:
+        notes += [f"[{figure}]" for figure in _quality_figures(quality)[:1]]
+    psi = f"{worst.psi:.3f} / {limit(worst.threshold)}"
+    auc = f"{adversary.auc:.2f} / {limit(adversary.threshold)}" if adversary else "-"
+    return row + plain(_SCORES.format(psi, auc, " ".join(notes)).rstrip())
 
 
-def _totals(verdicts: Counter[str], flags: Counter[str]) -> Text:
-    if not verdicts:
+def _totals(levels: Counter[Level | None], flags: Counter[tuple[bool, str]]) -> Text:
+    if not levels:
         return Text("No window holds any event.")
-    totals = f"\n{verdicts['skewed']:,} of {verdicts['ok'] + verdicts['skewed']:,} windows skewed"
-    if few := verdicts["too_few_events"]:
-        totals += f"; {few:,} more had too few events to score (a longer --window holds more)"
-    lines = [plain(f"{count:>7,}  {name}") for name, count in flags.most_common(20)]
-    return Text("\n").join([Text(totals + ".", "bold"), *lines])
+    worst = sorted(flags.items(), key=lambda flag: (not flag[0][0], -flag[1]))
+    lines = [
+        plain(f"{count:>7,}  {what}{', broken' if broken else ''}")
+        for (broken, what), count in worst[:_MOST_TOTALS]
+    ]
+    if len(worst) > _MOST_TOTALS:
+        lines.append(Text(f"and {len(worst) - _MOST_TOTALS:,} more: see --html or --format csv"))
+    return Text("\n").join([Text(f"\n{totals(levels)}", "bold"), *lines])
+
+
+def totals(levels: Counter[Level | None]) -> str:
+    """Of how many windows had each verdict. Those with none are not counted as good."""
+    scored, broken = levels.total() - levels[None], levels["critical"] + levels["broken"]
+    text = f"{broken + levels['skewed']:,} of {scored:,} windows skewed"
+    if not scored:
+        return f"None of the {levels[None]:,} windows had enough events: try a longer --window."
+    if broken:
+        text += f", {broken:,} of them broken"
+    if levels["degraded"]:
+        text += f"; quality fell in {levels['degraded']:,} others"
+    if levels[None]:
+        text += f"; {levels[None]:,} more had too few events (a longer --window holds more)"
+    return f"{text}."
 
 
 def print_bin_tables(results: Iterable[WindowReport]) -> None:
     """Each window's PSI, feature by feature and bin by bin, as model validators file it."""
     console = stdout()
     for window in results:
-        status = window.status
-        title = f"{_period(window)}: {window.events:,} events, {status.replace('_', ' ')}"
+        status = _word(window.level or window.state)
+        title = f"{_period(window)}: {window.events:,} events, {status}"
         console.print(plain(f"{title}. Baseline {window.baseline}.", "bold"), soft_wrap=True)
-        for line in window.findings:
+        for line in (*window.findings, *_model_lines(window)):
             console.print(plain(f"  {line}"), soft_wrap=True)
         for feature in window.features:
-            score = (
-                f"PSI {feature.psi:.4f} ({band(feature.psi)}), threshold {feature.threshold:.3g}"
-            )
-            heading = plain(f"{feature.name}: {score}")
-            flag = Text(", skewed" if feature.skewed else "", _STYLES["skewed"])
-            console.print(Text("\n") + heading + flag, soft_wrap=True)
+            score = f"PSI {feature.psi:.4f} ({band(feature.psi)})"
+            heading = plain(f"{feature.name}: {score}, threshold {limit(feature.threshold)}")
+            if feature.impact is not None:
+                heading.append(f", impact {feature.impact:.3f}")
+            if feature.skewed:
+                heading.append(f", {_word(feature.level)}", _STYLES[feature.level])
+            console.print(Text("\n") + heading, soft_wrap=True)
             console.out(_bin_table(feature))
         console.print()
+
+
+def _model_lines(window: WindowReport) -> list[str]:
+    prediction, quality = window.prediction, window.quality
+    lines = []
+    if prediction and prediction.mean is not None:
+        lines.append(f"mean prediction {prediction.mean:.4g}")
+    if prediction and prediction.positive_rate is not None:
+        lines.append(f"positive rate {prediction.positive_rate:.1%}")
+    if quality:
+        lines += [f"{quality.labelled:,} outcomes", *_quality_figures(quality), *quality.notes]
+    return lines
+
+
+def _quality_figures(quality: QualityReport) -> list[str]:
+    """Each metric as measured, or else as estimated."""
+    how, values = ("", quality.measured) if quality.measured else ("estimated ", quality.estimated)
+    usual = quality.baseline or {}
+    return [
+        f"{how}{metric} {value:.3g}"
+        + (f", baseline {usual[metric]:.3g}" if metric in usual else "")
+        for metric, value in (values or {}).items()
+    ]
+
+
+def _word(level: str) -> str:
+    return "broken" if level == "critical" else level.replace("_", " ")
+
+
+def _reference(window: WindowReport) -> str:
+    baseline = f"baseline {window.baseline}"
+    return baseline if window.reference == TRAINING else f"{window.reference} ({baseline})"
 
 
 def _bin_table(feature: FeatureScore) -> str:
@@ -131,7 +191,7 @@ def feature_table(features: Iterable[FeatureScore]) -> Table:
         table.add_row(
             plain(feature.name, style),
             f"{feature.psi:.3f}",
-            f"{feature.threshold:.3g}",
+            limit(feature.threshold),
             plain(feature.finding, style),
         )
     return table

@@ -13,7 +13,7 @@ from monitor.drift.report import (
     WindowReport,
     ranked,
 )
-from monitor.export.status import Moment
+from monitor.export.history import Moment, score_table
 
 Data = dict[str, Any]
 
@@ -73,20 +73,20 @@ def summary(window: WindowReport) -> Data:
 
 def history_view(moments: Sequence[Moment], names: Sequence[str]) -> Data:
     """`names` are the features, in the order of each moment's scores."""
-    psi, thresholds, flags = np.full((3, len(names), len(moments)), np.nan)
-    for i, moment in enumerate(moments):
-        if moment.psi is not None and names:
-            psi[:, i], thresholds[:, i], flags[:, i] = moment.psi, moment.thresholds, moment.flags
+    table = score_table(moments, len(names))
+    psi, thresholds, flags = table["psi"], table["threshold"], table["level"] < 4
+    aucs = [m.lines.get("classifier AUC", (None, None)) for m in moments]
     peaks = np.nan_to_num(psi / thresholds.clip(1e-9)).max(axis=1, initial=0)
     worst = np.lexsort((-peaks, -np.nansum(flags, axis=1)))
     return {
         "end": [moment.end_ms for moment in moments],
         "events": [moment.events for moment in moments],
         "status": [
-            "too_few_events" if m.psi is None else "skewed" if m.skewed else "ok" for m in moments
+            "too_few_events" if not m.level else "ok" if m.level == "ok" else "skewed"
+            for m in moments
         ],
-        "auc": [moment.auc and round(moment.auc, 3) for moment in moments],
-        "auc_threshold": [m.auc_threshold and round(m.auc_threshold, 3) for m in moments],
+        "auc": [auc for auc, _ in aucs],
+        "auc_threshold": [threshold for _, threshold in aucs],
         "features": [
             {
                 "name": names[i],

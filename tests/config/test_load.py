@@ -8,7 +8,7 @@ from monitor.config.load import config_from_options, load_config, load_models
 from monitor.config.model import KafkaState, SqliteState
 from monitor.drift.rules import Rules
 from monitor.errors import InputError
-from monitor.export.listen import Listen
+from monitor.export.server import Listen
 from monitor.kafka.settings import KafkaSettings
 from monitor.windows.plan import CountWindow, TimeWindow
 from tests.support.broker_security import write_certificates

@@ -1,23 +1,46 @@
+import re
 from dataclasses import replace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from monitor.drift.report import SegmentScore
-from monitor.export.exposition import Exposition
+from monitor.drift.report import CanaryReport, PredictionReport, SegmentScore
+from monitor.export.exposition import MOST_SKEW_SENTENCES, Exposition
 from monitor.export.metrics import METRICS
 from tests.support.programs import program, succeed
-from tests.support.reports import AWKWARD, adversary, feature, model, shifted, status, window
+from tests.support.reports import (
+    AWKWARD,
+    adversary,
+    broken,
+    feature,
+    model,
+    quality,
+    shifted,
+    status,
+    window,
+)
 
 
 def everything():
     features = (
-        feature(),
-        shifted(prediction=True, above_range_ratio=0.25, below_range_ratio=0.125),
+        feature(importance=0.25, impact=0.0, distances={"l_infinity": 0.0, "wasserstein": 0.0}),
+        broken(prediction=True, above_range_ratio=0.25, below_range_ratio=0.125),
         feature(AWKWARD, (20, 20, 20, 9, 31, 0), cause="missing", unseen_ratio=0.09),
     )
-    segments = (SegmentScore("EU", 100, features), SegmentScore("US", 3, ()))
-    fraud = model(window(*features, segments=segments), adversary=adversary(0.9))
+    segments = (SegmentScore("EU", 100, features, quality()), SegmentScore("US", 3, ()))
+    scored = window(
+        *features,
+        segments=segments,
+        classifier=adversary(0.9),
+        prediction=PredictionReport(0.2, 0.12),
+        quality=quality(0.7),
+    )
+    fraud = model(
+        scored,
+        distances=("l_infinity",),
+        outcomes_total={"joined": 5},
+        canary=CanaryReport("stable", 5000, True, False, "income is broken"),
+    )
     return status(fraud, external_url="https://skewd.example/")
 
 
@@ -36,6 +59,15 @@ def test_a_full_scrape_has_every_metric_and_passes_promtool():
     ("name", "by", "expected"),
     [
         ("skewd_feature_skewed", "feature", {"age": 0, "income": 1, AWKWARD: 1}),
+        ("skewd_feature_broken", "feature", {"age": 0, "income": 1, AWKWARD: 0}),
+        ("skewd_feature_critical", "feature", {"income": 1}),
+        ("skewd_feature_importance", "feature", {"age": 0.25}),
+        ("skewd_distance", "distance", {"l_infinity": 0}),
+        ("skewd_quality", "source", {"baseline": 0.85, "measured": 0.84, "estimated": 0.85}),
+        ("skewd_prediction_positive_ratio", "window", {"1h": 0.12}),
+        ("skewd_canary_decided", "model", {"fraud": 1}),
+        ("skewd_canary_passed", "model", {"fraud": 0}),
+        ("skewd_model_blind", "cause", {"": 0}),
         ("skewd_feature_missing_ratio", "feature", {"age": 0, "income": 0, AWKWARD: 0.31}),
         ("skewd_feature_unseen_ratio", "feature", {AWKWARD: 0.09}),
         ("skewd_feature_out_of_range_ratio", "feature", {"age": 0, "income": 0.375}),
@@ -93,3 +125,20 @@ def test_routing_labels_are_on_every_series_of_their_model():
     lines = [line for line in scrape.splitlines() if b'model="fraud"' in line]
     assert len(lines) > 10
     assert all(b'team="risk"' in line for line in lines)
+
+
+def test_a_sentence_that_keeps_changing_makes_few_series_and_soon_settles():
+    said = []
+    exposition = Exposition(lambda: 15 * len(said))
+    for scrape in range(4 * 60 * 3):
+        now = status(model(window(broken(finding=f"wording {scrape}"))))
+        said += re.findall(rb"wording (\d+)", exposition.scrape(now))
+    assert list(map(int, said[:9])) == [0, 0, 2, 2, 4, 4, 4, 4, 8]
+    assert len(set(said)) == 10  # in three hours
+    assert b"wording" not in exposition.scrape(status(model(window(feature("income")))))
+
+
+def test_every_break_has_its_sentence_and_skew_only_a_few():
+    features = [kind(f"{kind.__name__}{i}") for kind in (shifted, broken) for i in range(50)]
+    said = series(Exposition().scrape(status(model(window(*features)))), "skewd_finding_rank")
+    assert [name[:6] for name in said] == ["broken"] * 50 + ["shifte"] * MOST_SKEW_SENTENCES

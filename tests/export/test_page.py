@@ -10,10 +10,9 @@ from playwright.sync_api import expect
 from monitor.drift.report import SegmentScore
 from monitor.errors import InputError
 from monitor.export import replay_view
-from monitor.export.listen import Listen
+from monitor.export.history import Moment
 from monitor.export.page import Compared, Grid, compare_page, replay_page
-from monitor.export.server import serve
-from monitor.export.status import Moment
+from monitor.export.server import Listen, serve
 from tests.support.browser import chromium
 from tests.support.reports import AWKWARD, adversary, feature, model, shifted, status, window
 

@@ -9,8 +9,7 @@ import pytest
 import trustme
 
 from monitor.errors import InputError
-from monitor.export.listen import Listen
-from monitor.export.server import MAX_CONNECTIONS, serve
+from monitor.export.server import MAX_CONNECTIONS, Listen, serve
 from tests.support.reports import feature, model, status, window
 
 LOOPBACK = Listen("127.0.0.1", 0)

@@ -1,6 +1,16 @@
 from monitor.drift.report import SegmentScore
 from monitor.export.terminal import feature_table, print_bin_tables, print_timeline, stdout
-from tests.support.reports import APRIL_MS, AWKWARD, HOUR_MS, adversary, feature, shifted, window
+from tests.support.reports import (
+    APRIL_MS,
+    AWKWARD,
+    HOUR_MS,
+    adversary,
+    broken,
+    feature,
+    quality,
+    shifted,
+    window,
+)
 
 
 def lines(capsys):
@@ -9,21 +19,26 @@ def lines(capsys):
 
 def test_timeline(capsys):
     results = [
-        (window(feature()), None),
-        (window(hour=1), None),
-        (window(feature(), shifted(), hour=2), adversary(0.83)),
+        window(feature()),
+        window(hour=1),
+        window(feature(), shifted(), hour=2, classifier=adversary(0.83)),
+        window(broken(threshold=0.125), hour=3, quality=quality()),
     ]
-    print_timeline(results, "9f2c41d0")
+    print_timeline(results)
     assert lines(capsys) == [
         "Against baseline 9f2c41d0",
         "",
         "end (UTC) window events status PSI / limit AUC / limit finding",
-        "2013-04-01 01:00:00 1h 100 ok 0.000 / 0.20 -",
+        "2013-04-01 01:00:00 1h 100 ok 0.000 / 0.2 -",
         "2013-04-01 02:00:00 1h 12 too few events",
-        "2013-04-01 03:00:00 1h 100 skewed 0.647 / 0.20 0.83 / 0.60"
+        "2013-04-01 03:00:00 1h 100 skewed 0.647 / 0.2 0.83 / 0.6"
         " income: values run higher than in training (and 1 more)",
+        "2013-04-01 04:00:00 1h 100 broken 0.647 / 0.125 -"
+        " income: about 100 times larger since 00:05 [auc 0.9, baseline 0.9]",
         "",
-        "1 of 2 windows skewed; 1 more had too few events to score (a longer --window holds more).",
+        "2 of 3 windows skewed, 1 of them broken;"
+        " 1 more had too few events (a longer --window holds more).",
+        "1 income, broken",
         "1 income",
         "1 (classifier)",
     ]
@@ -31,25 +46,25 @@ def test_timeline(capsys):
 
 def test_a_psi_over_its_limit_that_is_no_skew_says_why(capsys):
     noisy = feature(counts=(70, 10, 10, 10, 0, 0), skewed=False, reason="noise can explain it")
-    print_timeline([(window(noisy), None)], "abc")
-    assert lines(capsys)[3].endswith("/ 0.20 - age: noise can explain it")
+    print_timeline([window(noisy)])
+    assert lines(capsys)[3].endswith("/ 0.2 - age: noise can explain it")
 
 
 def test_the_totals_name_what_was_skewed_in_a_segment(capsys):
     segments = (SegmentScore("EU", 100, (shifted(),)),)
-    print_timeline([(window(feature(), segments=segments), None)], "abc")
+    print_timeline([window(feature(), segments=segments)])
     assert lines(capsys)[-2:] == ["1 of 1 windows skewed.", "1 income in EU"]
 
 
 def test_windows_without_times_are_numbered(capsys):
-    print_timeline([(window(feature(), start_ms=None, end_ms=None), None)] * 2, "abc")
+    print_timeline([window(feature(), start_ms=None, end_ms=None)] * 2)
     assert [line.split()[0] for line in lines(capsys)[3:5]] == ["1", "2"]
 
 
 def test_a_month_is_shown_bin_by_bin(capsys):
     start_ms = APRIL_MS - 2 * HOUR_MS  # midnight in Berlin
     april = window(shifted(), name="month", start_ms=start_ms, end_ms=start_ms + 720 * HOUR_MS)
-    print_bin_tables([(april, None)], "9f2c41d0")
+    print_bin_tables([april])
     shown = lines(capsys)
     assert shown[0].startswith("2013-04 ")
     assert shown[0].endswith("100 events, skewed. Baseline 9f2c41d0.")
@@ -59,10 +74,10 @@ def test_a_month_is_shown_bin_by_bin(capsys):
 
 
 def test_users_text_is_neither_markup_nor_terminal_codes(capsys):
-    results = [(window(shifted(AWKWARD, bins=(AWKWARD,) * 6)), None)]
-    print_timeline(results, "abc")
-    print_bin_tables(results, "abc")
-    stdout().print(feature_table(results[0][0].features))
+    results = [window(shifted(AWKWARD, bins=(AWKWARD,) * 6))]
+    print_timeline(results)
+    print_bin_tables(results)
+    stdout().print(feature_table(results[0].features))
     shown = capsys.readouterr().out
     assert "\x1b" not in shown
     assert shown.count("</script>") == shown.count(r"[red]%s {{x}} \ \x1b[2J\n") > 9

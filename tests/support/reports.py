@@ -1,11 +1,8 @@
 """Reports and statuses made to order."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from monitor.drift.explain import diagnose
-from monitor.drift.report import ClassifierReport, FeatureScore, WindowReport
+from monitor.drift.report import ClassifierReport, FeatureScore, QualityReport, WindowReport
 from monitor.export.status import ModelStatus, Status
 from monitor.psi import psi_terms
 
@@ -39,13 +36,36 @@ def feature(name="age", counts=(25, 25, 25, 25, 0, 0), expected=None, **changes)
         "below_range_ratio": 0.0 if numeric else None,
         "above_range_ratio": 0.0 if numeric else None,
     }
-    score = FeatureScore(**fields | changes)
-    finding = changes.get("finding") or (diagnose(score) if score.skewed else "")
-    return replace(score, finding=finding)
+    if (fields | changes)["skewed"]:
+        fields |= {"kind": "shape", "finding": "values run higher than in training"}
+    return FeatureScore(**fields | changes)
 
 
 def shifted(name="income", **changes):
     return feature(name, (5, 10, 40, 45, 0, 0), **changes)
+
+
+def broken(name="income", **changes):
+    fields = {
+        "broken": True,
+        "critical": True,
+        "kind": "scale",
+        "finding": "about 100 times larger since 00:05",
+        "since_ms": APRIL_MS + 300_000,
+    }
+    return shifted(name, **fields | changes)
+
+
+def quality(auc=0.9, **changes):
+    fields = {
+        "labelled": 5000,
+        "baseline": {"auc": 0.9, "accuracy": 0.85},
+        "measured": {"auc": auc, "accuracy": 0.84},
+        "estimated": {"auc": 0.89, "accuracy": 0.85},
+        "degraded": auc < 0.85,
+        "finding": f"auc fell from 0.90 to {auc:.2f}" if auc < 0.85 else "",
+    }
+    return QualityReport(**fields | changes)
 
 
 def window(*features, hour=0, **changes):
@@ -56,6 +76,7 @@ def window(*features, hour=0, **changes):
         "events": int(features[0].counts.sum()) if features else 12,
         "state": "scored" if features else "too_few_events",
         "features": features,
+        "baseline": "9f2c41d0",
     }
     return WindowReport(**fields | changes)
 
@@ -68,6 +89,7 @@ def adversary(auc=0.5, **changes):
         "reason": "AUC reaches the threshold" if auc >= 0.6 else "AUC is under the threshold",
         "importance": {"income": 0.9, "age": 0.1},
         "rows": 2000,
+        "finding": "whole rows differ from training, mostly in income" if auc >= 0.6 else "",
     }
     return ClassifierReport(**fields | changes)
 
