@@ -8,12 +8,16 @@ from dataclasses import replace
 
 import msgspec
 
+from monitor.baseline.metrics import outcome_count
 from monitor.baseline.model import Baseline
 from monitor.drift.classifier.online import DomainClassifier
 from monitor.drift.explain import diagnose_rows
+from monitor.drift.impact import with_impact
 from monitor.drift.judge import Judge
+from monitor.drift.quality import with_quality
 from monitor.drift.report import TRAINING, ClassifierReport, WindowReport
 from monitor.drift.rules import Rules
+from monitor.features.task import OUTCOMES
 from monitor.windows.plan import CountWindow, TimeWindow
 from monitor.windows.timeline import Memory, Timeline, Window
 
@@ -60,19 +64,24 @@ class Engine:
     def report(self, timeline: Timeline, planned: TimeWindow | CountWindow) -> WindowReport:
         """The same object as before while the window has not changed."""
         window = timeline.window(planned, self.baseline.schema.counts_shape)
-        content = window.start_ms, window.end_ms, window.events, window.filling
+        content = window.start_ms, window.end_ms, window.events, window.filling, _settled(window)
         if self._reports.get(window.name, (None,))[0] != content:
             self._reports[window.name] = content, self.score(self._timed(window))
         return self._reports[window.name][1]
 
     def score(self, window: Window) -> WindowReport:
-        return with_classifier(self.judge.window(window), self._classifier_report)
+        report = with_classifier(self.judge.window(window), self._classifier_report)
+        return with_quality(with_impact(report, window, self.baseline), window, self.baseline)
 
     def _timed(self, window: Window) -> Window:
         if window.start_ms is None or window.end_ms is None:
             return window
         start_ms, end_ms = self._times_of(window.start_ms, window.end_ms)
         return msgspec.structs.replace(window, start_ms=start_ms, end_ms=end_ms)
+
+
+def _settled(window: Window) -> float:
+    return float(outcome_count(window.sums[OUTCOMES]).sum()) if OUTCOMES in window.sums else 0
 
 
 def with_classifier(report: WindowReport, classifier: ClassifierReport | None) -> WindowReport:

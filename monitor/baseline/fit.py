@@ -14,8 +14,10 @@ from monitor.baseline.history import Slots, history_of, plan_slots, sample_times
 from monitor.baseline.model import Baseline, Reference
 from monitor.baseline.numbers import fit_numeric
 from monitor.baseline.options import Edges, FitOptions, Groups, read_scorecard
+from monitor.baseline.quality import with_model
 from monitor.baseline.sample import TrainingSample, sample_table, weights_of
 from monitor.baseline.selection import NamedColumns, Selection
+from monitor.baseline.task import MOST_CLASSES
 from monitor.durations import format_instant
 from monitor.errors import InputError
 from monitor.features.coder import Coder
@@ -59,7 +61,7 @@ def fit(data: Source, options: FitOptions) -> Baseline:
             )
     counts, sketches = count_rows(table, sampled, schema, left_one_out, timing, options)
     codes = Coder(left_one_out).codes(batch_of(sampled.sample, left_one_out))
-    return Baseline(
+    baseline = Baseline(
         schema,
         sampled.rows,
         counts.sum(axis=0),
@@ -69,6 +71,7 @@ def fit(data: Source, options: FitOptions) -> Baseline:
         tuple(chosen.notes),
         sketches.sum(axis=0) if schema.numeric else None,
     )
+    return with_model(baseline, table, sampled, codes, sample_ms, options)
 
 
 def _fit_features(
@@ -97,7 +100,9 @@ def _fit_features(
     for name in chosen.categorical:
         counts = count_categories(sample[name], weights)
         common = _segments(name, counts, chosen.notes) if name == options.segment_by else []
-        pairs.append(fit_categorical(name, counts, groups.get(name), common))
+        measured = name == options.prediction and options.label and name not in groups
+        classes = counts.commonest()[:MOST_CLASSES] if measured else []
+        pairs.append(fit_categorical(name, counts, groups.get(name), [*common, *classes]))
         if common:
             codes = tuple(pairs[-1][0].codes[category] for category in common)
             segments = Segments(name, tuple(map(counts.label, common)), codes)

@@ -93,6 +93,23 @@ class Reference:
     times_ms: Ints | None
 
 
+class Importance(msgspec.Struct, frozen=True):
+    shares: dict[str, float]  # by column, adding up to 1; one that is not here has an unknown share
+    effects: dict[str, Packed] = {}  # by feature, where they were learned: see `Surrogate.effects`
+    coarse: tuple[str, ...] = ()  # columns that may matter more than their codes can show
+
+
+class Quality(msgspec.Struct, frozen=True):
+    """Of the model on the training rows. See `monitor.baseline.metrics`."""
+
+    sums: Packed  # by segments, like a tally's OUTCOMES
+    chances: Packed | None  # of a hit, by segments and bins of scores; None for a regression
+    # For all the traffic and then each named segment, by size of window: how far each check's
+    # level may stray from the baseline's, apart from the window's own noise.
+    variances: list[dict[int, list[float]]]
+    in_sample: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Baseline:
     schema: Schema
@@ -103,6 +120,8 @@ class Baseline:
     left_out: dict[str, str] = field(default_factory=dict)  # column to reason
     notes: tuple[str, ...] = ()  # what its maker should know
     sketch: Floats | None = None  # segments by numeric features by SKETCH_WIDTH
+    importance: Importance | None = None
+    quality: Quality | None = None
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -148,6 +167,8 @@ class _Body(msgspec.Struct):
     left_out: dict[str, str]
     notes: tuple[str, ...]
     sketch: Packed | None = None
+    importance: Importance | None = None
+    quality: Quality | None = None
 
 
 def encode(baseline: Baseline) -> bytes:
@@ -173,6 +194,8 @@ def encode(baseline: Baseline) -> bytes:
             baseline.left_out,
             baseline.notes,
             None if baseline.sketch is None else pack(baseline.sketch),
+            baseline.importance,
+            baseline.quality,
         )
     )
     return _HEADER.pack(SIGNATURE, VERSION, hashlib.sha256(body).digest()) + body
@@ -275,4 +298,6 @@ def _baseline_of(body: _Body) -> Baseline:
         body.left_out,
         body.notes,
         body.sketch.unpack() if body.sketch else None,
+        body.importance,
+        body.quality,
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from os import PathLike
@@ -33,6 +33,9 @@ class FitOptions:
     categorical: Collection[str] = ()
     numeric: Collection[str] = ()
     prediction: str | None = None
+    label: str | None = None  # the true outcome, which is never a feature
+    importance: Mapping[str, float] | str | PathLike[str] | None = None  # or its file
+    decision_threshold: float = 0.5
     segment_by: str | None = None
     weight_column: str | None = None
     bins: int = 10
@@ -44,6 +47,8 @@ class FitOptions:
             setattr(self, option, column_names(getattr(self, option)))
         if not 2 <= self.bins <= MOST_BINS:
             raise InputError(f"--bins takes a number from 2 to {MOST_BINS}, not {self.bins}")
+        if not abs(self.decision_threshold) < 1e38:
+            raise InputError(f"--decision-threshold takes a score, not {self.decision_threshold}")
         try:
             ZoneInfo(self.timezone)
         except (KeyError, ValueError, OSError):

@@ -47,9 +47,11 @@ class NamedColumns:
         unwanted = {"--exclude": options.exclude, "--weight-column": _listed(options.weight_column)}
         _refuse_clashes(numeric, categorical)
         _refuse_clashes(features, unwanted)
+        label = {"--label": _listed(options.label)}
+        _refuse_clashes(label, {key: features[key] for key in ("--prediction", "--segment-by")})
         _refuse_clashes({"--include": options.include}, {"--exclude": options.exclude})
         self.time_column = None if options.time_column == "none" else options.time_column
-        self.named = features | unwanted
+        self.named = features | unwanted | label
         self.named |= {"--include": options.include, "--time-column": _listed(self.time_column)}
         self.numeric, self.categorical = _union(numeric), _union(categorical)
         self.features = _union(features) | {*options.include} - {options.weight_column}
@@ -60,10 +62,10 @@ class NamedColumns:
         columns = []
         for column in table.schema:
             name, kind = column.name, kind_of(column.type)
-            if name in self.features and kind == "other":
+            if (name in self.features or name == self.options.label) and kind == "other":
                 raise InputError(f"{name!r} holds {column.type}, not numbers or categories")
             maybe_time = not self.options.time_column and (kind == "time" or named_like_time(name))
-            if name in (self.time_column, self.options.weight_column) or (
+            if name in (self.time_column, self.options.weight_column, self.options.label) or (
                 name not in self.options.exclude
                 and kind != "other"
                 and (self._may_be_feature(name) or maybe_time)
@@ -90,6 +92,8 @@ class NamedColumns:
             role, holds_numbers = looks.get(name, (None, False))
             if name == options.weight_column:
                 chosen.left_out[name] = "the weights"
+            elif name == options.label:
+                chosen.left_out[name] = "the label"
             elif name == chosen.time_column and name not in self.numeric | self.categorical:
                 chosen.left_out[name] = "the time column"
             elif name in options.exclude or not self._may_be_feature(name):
@@ -115,7 +119,7 @@ class NamedColumns:
         for name in (*chosen.numeric, *chosen.categorical):
             if named_like_label(name) and name not in self.features:
                 chosen.notes.append(
-                    f"{name!r} is named like a label. If live events lack it, --exclude it."
+                    f"{name!r} is named like a label. Give it as --label, or --exclude it."
                 )
         if survey.rows < FEW_ROWS:
             chosen.notes.append(

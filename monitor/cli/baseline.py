@@ -38,10 +38,20 @@ def baseline(
     include: Annotated[
         list[str] | None, _columns("Only these are features, even if they look like ids.")
     ] = None,
-    exclude: Annotated[list[str] | None, _columns("No features: the label, for one.")] = None,
+    exclude: Annotated[list[str] | None, _columns("Columns that are no features.")] = None,
     categorical: Annotated[list[str] | None, _columns("Categories, like zip codes.")] = None,
     numeric: Annotated[list[str] | None, _columns("Numbers, whatever they look like.")] = None,
     prediction: Annotated[str | None, _column("The model's output: its skew ranks higher.")] = None,
+    label: Annotated[
+        str | None, _option("Model", "NAME", "The true outcome. It is never a feature.")
+    ] = None,
+    importance: Annotated[
+        Path | None,
+        _option("Model", "FILE", "Feature to number, as JSON, YAML or CSV. Default: learn it."),
+    ] = None,
+    decision_threshold: Annotated[
+        float, _option("Model", "X", "The score from which a binary model says yes.")
+    ] = 0.5,
     segment_by: Annotated[
         str | None, _column("Also score each common value of this column apart (up to 20).")
     ] = None,
@@ -71,7 +81,7 @@ def baseline(
 
     if output.is_dir():
         raise InputError(f"-o {output} is a folder: name a file, like {output / 'model.skewd'}")
-    for source in (*find_files(train), bins_file):
+    for source in (*find_files(train), bins_file, importance):
         if source and source.exists() and output.exists() and output.samefile(source):
             raise InputError(f"-o {output} would overwrite the input: name another file")
     if output.exists() and named_like_table(output) and not is_baseline(output):
@@ -85,6 +95,9 @@ def baseline(
         categorical=_names(categorical),
         numeric=_names(numeric),
         prediction=prediction,
+        label=label,
+        importance=importance,
+        decision_threshold=decision_threshold,
         segment_by=segment_by,
         weight_column=weight_column,
         bins=bins,

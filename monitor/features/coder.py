@@ -7,6 +7,7 @@ import numpy as np
 from monitor.arrays import Codes, Floats, Ints
 from monitor.features.schema import FIRST_VALUE, INVALID, MISSING, Batch, Schema
 from monitor.features.sketch import sketch
+from monitor.features.task import OUTCOMES, PREDICTIONS
 
 _BLOCK_VALUES = 30_000  # compared against every edge while they are still in the CPU's cache
 
@@ -31,6 +32,23 @@ class Coder:
     def codes(self, batch: Batch) -> Codes:
         """Rows by features."""
         return np.hstack([_rank(batch.numbers, self._code_edges).T, batch.categories])
+
+    def cells(self, batch: Batch) -> Codes:
+        """Rows by features: each value's place among its own feature's cells."""
+        starts = self.schema.cell_starts[len(self.schema.numeric) : -1]
+        cells = self._cell_of_code.take(batch.categories + self._code_starts.T) - starts
+        return np.hstack([_rank(batch.numbers, self._edges).T, cells.astype(np.uint8)])
+
+    def task_sums(self, batch: Batch, groups: Ints, size: int) -> dict[str, Floats]:
+        """Of the predictions and any labels, by groups and segments."""
+        if not (task := self.schema.task):
+            return {}
+        segments, scores = self.schema.counts_shape[0], self.schema.scores_of(batch)
+        places = self.in_segments(batch, groups), size * segments
+        sums = {PREDICTIONS: task.prediction_sums(scores, *places)}
+        if batch.labels is not None:
+            sums[OUTCOMES] = task.outcome_sums(scores, batch.labels, *places)
+        return {name: own.reshape(size, segments, -1) for name, own in sums.items()}
 
     def count(self, batch: Batch, groups: Ints, size: int, weights: Floats | None = None) -> Ints:
         """Groups by segments by cells, where row i is of `groups[i]`, one of `size` groups.

@@ -21,12 +21,14 @@ from scipy import sparse
 
 from monitor.arrays import Bools, Codes, Floats, Ints, Keys
 from monitor.features.derived.model import THRESHOLD_SCALE, Derived
+from monitor.features.task import Task
 from monitor.features.values import category_of, number_of
 
 MISSING = 0
 INVALID = 1
 FIRST_VALUE = 2
 UNSEEN = FIRST_VALUE  # of a categorical feature's codes
+NEGATIVE, POSITIVE = UNSEEN + 1, UNSEEN + 2  # the codes of a binary label
 NO_ID = 0
 
 
@@ -101,6 +103,7 @@ class Schema:
     prediction: str | None = None
     derived: tuple[Derived, ...] = ()  # their parts come last in `numeric` and in `categorical`
     label: Feature | None = None  # how an outcome is read; it is not among the features
+    task: Task | None = None  # what the prediction stands for
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -160,6 +163,22 @@ class Schema:
         """Segments by cells."""
         return 1 + (len(self.segments.names) if self.segments else 0), int(self.cell_starts[-1])
 
+    def scores_of(self, batch: "Batch") -> Floats:
+        """Each row's prediction, on the scale of `task`."""
+        assert self.task and self.prediction
+        place = self.names.index(self.prediction)
+        if place < len(self.numeric):
+            return self.task.of_numbers(batch.numbers[:, place])
+        return _of_codes(batch.categories[:, place - len(self.numeric)], self.task.classes)
+
+    def labels_of(self, outcomes: "Batch") -> Floats:
+        """From a batch of the schema `of_label`, on the scale of `task`."""
+        assert self.task
+        if isinstance(self.label, Numeric):
+            return self.task.of_numbers(outcomes.numbers[:, 0])
+        classes = (NEGATIVE, POSITIVE) if self.task.kind == "binary" else None
+        return _of_codes(outcomes.categories[:, 0], classes)
+
     def bin_counts(self, cell_counts: Ints | Floats) -> Floats:
         """Add up the cells of each bin, along the last of one or two axes."""
         return np.asarray(cell_counts @ self._cells_to_bins, dtype=np.float64)
@@ -174,6 +193,12 @@ class Schema:
         return sparse.csr_array((np.ones(len(bins)), (np.arange(len(bins)), bins)))
 
 
+def _of_codes(codes: Codes, classes: tuple[int, int] | None) -> Floats:
+    if classes:
+        return np.select([codes == code for code in classes], [0.0, 1.0], np.nan)
+    return np.where(codes >= FIRST_VALUE, codes, np.nan)
+
+
 @dataclass(frozen=True)
 class Batch:
     """Columns are in the schema's order."""
@@ -181,7 +206,7 @@ class Batch:
     numbers: Floats  # rows by numeric features; NaN is missing, an infinity is invalid
     categories: Codes  # rows by categorical features
     ids: Keys | None = None  # the hash of each row's id; NO_ID where it has none
-    labels: Floats | None = None  # a number, or a class's code; NaN where there is no outcome
+    labels: Floats | None = None  # as `Schema.labels_of` gives them
 
     def __len__(self) -> int:
         return len(self.numbers)

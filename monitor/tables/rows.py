@@ -19,8 +19,8 @@ __all__ = ["NO_TIME", "batch_of", "open_for", "read_batches", "times_ms"]
 
 def open_for(source: Source, schema: Schema, options: ReadOptions | None = None) -> Table:
     """Open a table to be scored. The baseline has settled which columns are numbers."""
-    numeric = frozenset(feature.name for feature in schema.numeric)
-    known = {feature.name: feature.codes for feature in schema.categorical}
+    numeric = frozenset(feature.name for feature in (*schema.numeric, *schema.of_label.numeric))
+    known = {f.name: f.codes for f in (*schema.categorical, *schema.of_label.categorical)}
     options = replace(
         options or ReadOptions(), numeric=numeric, categorical=frozenset(known), categories=known
     )
@@ -41,7 +41,7 @@ def read_batches(
         "or build the baseline again with --exclude",
     )
     present = set(table.schema.names)
-    columns = [name for name in schema.names if name in present]
+    columns = [name for name in (*schema.names, *schema.of_label.names) if name in present]
     for batch in table.batches([*columns, time_column] if time_column else columns):
         times = times_ms(batch[time_column], timezone) if time_column else None
         yield batch_of(batch, schema), times
@@ -58,4 +58,6 @@ def batch_of(rows: pa.RecordBatch | pa.Table, schema: Schema) -> Batch:
     for i, categorical in enumerate(schema.categorical):
         if categorical.name in columns:
             categories[i] = codes_of(columns[categorical.name], categorical)
-    return Batch(numbers.T, categories.T)
+    labelled = schema.label and schema.label.name in columns
+    labels = schema.labels_of(batch_of(rows, schema.of_label)) if labelled else None
+    return Batch(numbers.T, categories.T, labels=labels)

@@ -163,6 +163,7 @@ class Tallier:
         hours = _hours(rows.times_ms, groups)
         counts = self._coder.count(batch, groups, len(starts))
         sums = {SKETCH: self._coder.sketch(batch, groups, len(starts))}
+        sums |= self._coder.task_sums(batch, groups, len(starts))
         events = np.bincount(groups).tolist()
         ceilings = np.array([self._ceiling(start, stored) for start in starts.tolist()], np.uint64)
         chosen = _smallest(keys, groups, ceilings)
