@@ -9,6 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from monitor.arrays import Bools, Floats, Ints
+from monitor.auc import auc_with_errors
 from monitor.features.schema import Schema
 from monitor.offline.compare.folds import units_of
 from monitor.offline.compare.matrix import matrix_of
@@ -45,7 +46,7 @@ def held_out(a: pa.Table, b: pa.Table, schema: Schema, threshold: float) -> Held
         aucs, errors = [], np.zeros(len(values))
         for fold in folds:
             scores = fold.model.decision_function(values[fold.tested])
-            auc, errors[fold.tested] = _auc_and_errors(scores, in_b[fold.tested])
+            auc, errors[fold.tested] = auc_with_errors(scores, in_b[fold.tested])
             aucs.append(auc)
         auc = float(np.mean(aucs))
         # Folds that learn from each other's rows err together, which up to doubles the variance.
@@ -88,17 +89,6 @@ def _fitted_folds(values: Floats, in_b: Bools, fold_of: Ints, numeric: int) -> I
             rows += int(tested.sum())
 
 
-def _auc_and_errors(scores: Floats, in_b: Bools) -> tuple[float, Floats]:
-    """The AUC, and each row's pull on it (DeLong, DeLong and Clarke-Pearson, 1988)."""
-    wins = np.empty(len(scores))
-    for side in (in_b, ~in_b):
-        others = np.sort(scores[~side])
-        beaten = others.searchsorted(scores[side]) + others.searchsorted(scores[side], "right")
-        wins[side] = beaten / 2 / len(others)
-    auc = float(wins[in_b].mean())
-    return auc, np.where(in_b, (wins - auc) / in_b.sum(), (1 - wins - auc) / (~in_b).sum())
-
-
 def _drops(folds: Sequence[_Fold], values: Floats, in_b: Bools) -> Floats:
     """How far the AUC falls when each feature is shuffled. Idle ones are ruled out in groups."""
     random = np.random.default_rng(0)
@@ -113,7 +103,7 @@ def _drops(folds: Sequence[_Fold], values: Floats, in_b: Bools) -> Floats:
         for model, rows in tests:
             shuffled = values[rows]
             shuffled[:, features] = random.permuted(shuffled[:, features], axis=0)
-            aucs.append(_auc_and_errors(model.decision_function(shuffled), in_b[rows])[0])
+            aucs.append(auc_with_errors(model.decision_function(shuffled), in_b[rows])[0])
         return float(np.mean(aucs))
 
     whole, drops = auc_without(np.arange(0)), np.zeros(values.shape[1])
