@@ -1,6 +1,6 @@
 route:
   receiver: chat
-  # Twenty drifting features of one model are one notification.
+  # Twenty broken features of one model are one notification.
   group_by: [job, namespace, model]
   group_wait: 30s
   group_interval: 2m
@@ -11,11 +11,18 @@ route:
       receiver: pager
       group_interval: 1m
       repeat_interval: 4h
+    # Skew can last for months, so it is told apart from the rest and seldom repeated.
+    - matchers: ['severity="info"']
+      repeat_interval: 4d
 
 inhibit_rules:
-  # A dead feed explains the model's other alerts, unless it is dead because all of it is rejected.
+  # A break that has come to matter is told once.
+  - source_matchers: ['alertname=~"Skewd.+"', 'severity="critical"']
+    target_matchers: ['severity="warning"']
+    equal: [alertname, job, namespace, model, feature, segment]
+  # A dead feed explains the model's other alerts, except those that say why it is dead.
   - source_matchers: ['alertname="SkewdNoEvents"']
-    target_matchers: ['alertname=~"Skewd.+"', 'alertname!~"SkewdNoEvents|SkewdEventsRejected"']
+    target_matchers: ['alertname=~"Skewd.+"', 'alertname!~"SkewdNoEvents|SkewdEventsRejected|SkewdBlind"']
     equal: [job, namespace, model]
   # A dead monitor explains everything.
   - source_matchers: ['alertname=~"SkewdDown|SkewdNotReady"']

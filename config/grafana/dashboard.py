@@ -15,12 +15,18 @@ from grafana_foundation_sdk.models.dashboard import (
     VariableRefresh,
     VariableSort,
 )
-from panels import SOURCE, bars, chart, grid, heat_map, lamps, linked
+from panels import SOURCE, bars, chart, grid, heat_map, lamps, levels, linked, sentences
 
+
+def where(selector, matcher):
+    return f"{selector[:-1]},{matcher}}}"
+
+
+# Grafana escapes quotes in a variable only in some versions, so names go in raw strings.
 JOB = '{job="$job"}'
-MODEL = '{job="$job",model="$model"}'
-WINDOW = '{job="$job",model="$model",window="$window"}'
-FEATURE = '{job="$job",model="$model",window="$window",feature="$feature"}'
+MODEL = '{job="$job",model=`${model:raw}`}'
+WINDOW = where(MODEL, 'window="$window"')
+FEATURE = where(WINDOW, "feature=`${feature:raw}`")
 RATE = "[$__rate_interval]"
 
 
@@ -35,7 +41,9 @@ def worst(count, expr):
 
 EXCESS = f"{most('skewd_psi')} / {most('skewd_psi_threshold')}"
 SKEWED = most("skewd_feature_skewed")
-LEADING = f"topk(20, {EXCESS} + 1000 * {SKEWED})"
+BROKEN = most("skewd_feature_broken")
+LEVEL = f"{SKEWED} + {BROKEN}"  # 1 is skewed and 2 broken
+LEADING = f"topk(20, clamp_max({EXCESS}, 999) + 1000 * ({LEVEL}))"
 SEGMENT_EXCESS = (
     f"max by (segment) (skewd_segment_psi{WINDOW} / skewd_segment_psi_threshold{WINDOW})"
 )
@@ -44,33 +52,43 @@ CELL = "${__value.raw:percentencode}"
 
 
 def all_models():
+    def how_many(metric):
+        return f"sum by (model) ({most(metric, JOB, 'model, feature')})"
+
+    def any_of(*names):
+        return f'max by (model) ({{__name__=~"{"|".join(names)}",job="$job"}})'
+
     by = "model"
-    skewed = f"sum by (model) ({most('skewd_feature_skewed', JOB, 'model, feature')})"
     columns = {
-        "skewed features": ("none", skewed),
-        "top PSI": ("short", most("skewd_psi", JOB, by)),
-        "AUC": ("short", most("skewd_adversarial_auc", JOB, by)),
+        "broken features": ("none", how_many("skewd_feature_broken")),
+        "skewed features": ("none", how_many("skewd_feature_skewed")),
+        "degraded": ("bool_yes_no", most("skewd_quality_degraded", JOB, by)),
+        "blind": ("bool_yes_no", most("skewd_model_blind", JOB, by)),
         "events": ("cps", f"sum by (model) (rate(skewd_events_total{JOB}{RATE}))"),
         "silent for": ("s", f"time() - {most('skewd_last_event_timestamp_seconds', JOB, by)}"),
     }
-    flags = "skewd_feature_skewed|skewd_segment_feature_skewed|skewd_adversarial_skewed"
-    any_flag = f'max by (model) ({{__name__=~"{flags}",job="$job"}})'
+    parts = "skewd_feature", "skewd_segment_feature", "skewd_adversarial"
+    skewed, broken = (any_of(*(f"{p}_{flag}" for p in parts)) for flag in ("skewed", "broken"))
     models = grid("Models", "Over all windows. Click a model to see it below.", 14, columns)
+    said = f"min by (model, verdict, feature, segment, finding) (skewd_finding_rank{JOB})"
     return [
         linked(models, "model", f"{PAGE}&var-model={CELL}"),
-        lamps(
-            "Skew over time",
-            "Red while a feature, a segment or the classifier is flagged. Blank with no scores.",
+        levels(
+            "Verdicts over time",
+            "The worst of a model's features, segments and classifier. Blank with no scores.",
             10,
-            {"{{model}}": any_flag},
-            good=0,
+            "{{model}}",
+            f"{skewed} + {broken}",
         ),
+        sentences("Findings", "What is wrong now, in words.", 24, f"sort({said})"),
     ]
 
 
 def features():
     columns = {
+        "broken": ("bool_yes_no", BROKEN),
         "skewed": ("bool_yes_no", SKEWED),
+        "impact": ("short", most("skewd_feature_impact")),
         "PSI": ("short", most("skewd_psi")),
         "threshold": ("short", most("skewd_psi_threshold")),
         "missing": ("percentunit", most("skewd_feature_missing_ratio")),
@@ -90,14 +108,74 @@ def features():
                 "threshold": most("skewd_psi_threshold", FEATURE, by=None),
             },
         ),
+        levels(
+            "Breaks and skew",
+            "The 20 features that came worst.",
+            12,
+            "{{feature}}",
+            worst(20, LEVEL),
+        ).height(12),
         heat_map(
-            "Features over time",
+            "PSI over time",
             "PSI divided by its threshold, for the 20 features that came highest.",
-            24,
+            12,
             "{{feature}}",
             worst(20, EXCESS),
         ).height(12),
     ]
+
+
+def quality():
+    measure = where(WINDOW, 'metric="$metric"')
+    outcomes = f"sum by (result) (rate(skewd_outcomes_total{MODEL}{RATE}))"
+    return [
+        chart(
+            "Mean prediction",
+            "Empty unless the baseline was built with --prediction.",
+            8,
+            "short",
+            {"mean": most("skewd_prediction_mean", by=None)},
+        ),
+        chart(
+            "Positive rate",
+            "Of a binary model's predictions.",
+            8,
+            "percentunit",
+            {"positive": most("skewd_prediction_positive_ratio", by=None)},
+        ),
+        bars(
+            "Feature importance",
+            "Each feature's share in the model's predictions.",
+            8,
+            "feature",
+            f"sort_desc(topk(8, {most('skewd_feature_importance', MODEL)}))",
+        ),
+        chart(
+            "Quality: $metric",
+            "Measured needs outcomes. Estimated does not, and is withheld during a break.",
+            8,
+            "short",
+            {"{{source}}": most("skewd_quality", measure, "source")},
+        ).axis_soft_min(None),
+        lamps(
+            "Degraded",
+            "Red while quality is below the baseline's ordinary range by more than noise.",
+            8,
+            {"{{window}}": most("skewd_quality_degraded", MODEL, "window")},
+            good=0,
+        ),
+        chart("Outcomes", "By what became of them.", 8, "cps", {"{{result}}": outcomes}),
+    ]
+
+
+def canaries():
+    passed, decided = (f"skewd_canary_{name}{JOB}" for name in ("passed", "decided"))
+    columns = {
+        "failed": ("bool_yes_no", f"max by (model) ({decided} - {passed})"),
+        "passed": ("bool_yes_no", f"min by (model) ({passed})"),
+        "events": ("short", most("skewd_canary_events", JOB, "model")),
+    }
+    return [grid("Canaries", "The models that have `against`.", 24, columns).height(5)]
 
 
 def classifier():
@@ -141,7 +219,9 @@ def data_quality():
 
 def segments():
     flagged = most("skewd_segment_feature_skewed", by="segment, feature")
+    broken = most("skewd_segment_feature_broken", by="segment, feature")
     columns = {
+        "broken features": ("none", f"sum by (segment) ({broken} or 0 * {flagged})"),
         "skewed features": ("none", f"sum by (segment) ({flagged})"),
         "top PSI": ("short", most("skewd_segment_psi", by="segment")),
         "events": ("short", most("skewd_segment_events", by="segment")),
@@ -163,10 +243,12 @@ def health():
         "counted": f"sum(rate(skewd_events_total{MODEL}{RATE}))",
         "rejected": f"sum(rate(skewd_events_rejected_total{MODEL}{RATE}))",
     }
-    scored = 'min by (window) (skewd_window_state{job="$job",model="$model",state="scored"})'
+    is_scored = where(MODEL, 'state="scored"')
+    scored = f"min by (window) (skewd_window_state{is_scored})"
     lag = f"sum by (topic) ({most('skewd_consumer_lag_messages', JOB, 'topic, partition')})"
     checks = {
         "scraped": f"min(up{JOB})",
+        "not blind": f"1 - max(skewd_model_blind{JOB})",
         "loop": f"min(skewd_healthy{JOB})",
         "Kafka": f"min(skewd_broker_up{JOB})",
         "store": f"min(skewd_store_up{JOB})",
@@ -208,10 +290,13 @@ def build():
         .with_variable(variable("model", f"label_values(skewd_model_info{JOB}, model)"))
         .with_variable(variable("window", f"label_values(skewd_window_events{MODEL}, window)"))
         .with_variable(variable("feature", f"label_values(skewd_psi{WINDOW}, feature)"))
+        .with_variable(variable("metric", f"label_values(skewd_quality{MODEL}, metric)"))
     )
     rows = {
         "All models": all_models(),
         "Features of $model over $window": features(),
+        "Prediction and quality of $model over $window": quality(),
+        "Canaries": canaries(),
         "Classifier of $model": classifier(),
         "Data quality of $model over $window": data_quality(),
         "Segments of $model over $window": segments(),

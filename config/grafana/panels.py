@@ -99,6 +99,38 @@ def heat_map(title, description, width, legend, expr):
     return _timeline(title, description, width, {legend: expr}, steps).legend(_legend(True))
 
 
+def levels(title, description, width, legend, expr):
+    """Of 0 for ok, 1 for skewed and 2 for broken, named so that colour is not the only sign."""
+    steps = _steps("green", (1, "yellow"), (2, "red"))
+    colors = {"ok": "green", "skewed": "yellow", "broken": "red"}
+    names = {
+        str(level): dashboard.ValueMappingResult(text=text, color=color)
+        for level, (text, color) in enumerate(colors.items())
+    }
+    return (
+        _timeline(title, description, width, {legend: expr}, steps)
+        .color_scheme(FieldColor().mode(dashboard.FieldColorModeId.FIXED))
+        .mappings([dashboard.ValueMap(options=names)])
+        .show_value(common.VisibilityMode.AUTO)
+        .legend(_legend(True))
+    )
+
+
+def sentences(title, description, width, expr):
+    """A table of the series' labels alone."""
+    order = ("model", "verdict", "feature", "segment", "finding")
+    tidy = {
+        "excludeByName": {"Time": True, "Value": True},
+        "indexByName": {name: place for place, name in enumerate(order)},
+    }
+    query = _query(expr).instant().format(PromQueryFormat.TABLE)
+    return (
+        _panel(table, title, description, width, [query])
+        .with_transformation(DataTransformerConfig("organize", options=tidy))
+        .height(6)
+    )
+
+
 def lamps(title, description, width, lines, good=1):
     """Of series that are 0 or 1."""
     colors = ("red", "green") if good else ("green", "red")

@@ -3,134 +3,223 @@ rule_files: [rules.yml]
 evaluation_interval: 1m
 
 tests:
-  - name: two replicas and two windows raise one alert, which keeps routing labels and ends
+  - name: two replicas and two windows page once, in words that may change, until the fault is mended
     interval: 1m
     input_series:
-      - {series: 'skewd_status_page_info{job="skewd",instance="a",url="https://skewd.example"}', values: 1x30}
-      - {series: 'skewd_psi{job="skewd",instance="a",pod="a",model="m",team="t",feature="x&y",window="5m"}', values: 1.5x30}
-      - {series: 'skewd_psi{job="skewd",instance="a",pod="a",model="m",team="t",feature="x&y",window="1h"}', values: 0.5x30}
-      - {series: 'skewd_psi{job="skewd",instance="b",pod="b",model="m",team="t",feature="x&y",window="5m"}', values: 1.5x30}
-      - {series: 'skewd_feature_skewed{job="skewd",instance="a",pod="a",model="m",team="t",feature="x&y",window="5m"}', values: 1x9 0x20}
-      - {series: 'skewd_feature_skewed{job="skewd",instance="a",pod="a",model="m",team="t",feature="x&y",window="1h"}', values: 1x9 0x20}
-      - {series: 'skewd_feature_skewed{job="skewd",instance="b",pod="b",model="m",team="t",feature="x&y",window="5m"}', values: 1x9 0x20}
+      - {series: 'skewd_status_page_info{job="skewd",instance="a",url="https://skewd.example"}', values: 1x90}
+      - {series: 'skewd_baseline_info{job="skewd",instance="a",model="m",team="t",checksum="c"}', values: 1x90}
+      - {series: 'skewd_window_events{job="skewd",instance="a",model="m",team="t",window="5m"}', values: 250x90}
+      - {series: 'skewd_window_events{job="skewd",instance="a",model="m",team="t",window="1h"}', values: 3000x90}
+      # Traffic dies down after 40 minutes, and leaves the longer window alone with the old fault.
+      - {series: 'skewd_window_state{job="skewd",instance="a",model="m",team="t",window="5m",state="scored"}', values: 1x40 0x19 1x30}
+      - {series: 'skewd_window_state{job="skewd",instance="a",model="m",team="t",window="1h",state="scored"}', values: 1x90}
+      - {series: 'skewd_feature_critical{job="skewd",instance="a",pod="a",model="m",team="t",feature="x\"&y",window="5m"}', values: 1x9 stale _x59 1x20}
+      - {series: 'skewd_feature_critical{job="skewd",instance="b",pod="b",model="m",team="t",feature="x\"&y",window="5m"}', values: 1x9 stale}
+      - {series: 'skewd_feature_critical{job="skewd",instance="a",pod="a",model="m",team="t",feature="x\"&y",window="1h"}', values: 1x90}
+      - {series: 'skewd_feature_skewed{job="skewd",instance="a",pod="a",model="m",team="t",feature="x\"&y",window="1h"}', values: 1x90}
+      - {series: 'skewd_segment_feature_critical{job="skewd",instance="a",model="m",team="t",segment="EU",feature="x\"&y",window="1h"}', values: 1x90}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",verdict="critical",feature="x\"&y",finding="12% are missing"}', values: 1x1 stale}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",verdict="critical",feature="x\"&y",finding="{{ 31% }} are missing"}', values: _x2 1x88}
     alert_rule_test:
-      - {eval_time: 1m, alertname: SkewdFeatureSkew}
-      - eval_time: 5m
-        alertname: SkewdFeatureSkew
-        exp_alerts:
-          - exp_labels: {severity: warning, job: skewd, model: m, team: t, feature: x&y}
+      - {eval_time: 1m, alertname: SkewdDataBroken}
+      - eval_time: 2m
+        alertname: SkewdDataBroken
+        exp_alerts: &paged
+          - exp_labels: {severity: critical, job: skewd, model: m, team: t, feature: x"&y}
             exp_annotations:
-              summary: "m: x&y is skewed (PSI 1.50)"
-              description: "It differs from training in these windows: 1h 5m."
-              runbook_url: docs/operations.md#skewdfeatureskew
-              status_page: https://skewd.example/?model=m&feature=x%26y
-      - {eval_time: 5m, alertname: SkewdPredictionSkew}
-      - {eval_time: 15m, alertname: SkewdFeatureSkew}
+              summary: 'm: x"&y is broken: {{ 31% }} are missing'
+              description: &unlike It is unlike every window that skewd knows. Look for a deploy, a failing source or a changed field.
+              runbook_url: docs/alerts.md#skewddatabroken
+              status_page: https://skewd.example/?model=m&feature=x%22%26y
+      - {eval_time: 8m, alertname: SkewdSegmentSkew}
+      - {eval_time: 75m, alertname: SkewdDataBroken, exp_alerts: *paged}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{model="m"}[50m])', eval_time: 68m}
 
-  - name: a skewed prediction is critical, once the verdict and not just the PSI says so
+  - name: a fault that only a longer window can see pages, and one that does not matter is a warning
     interval: 1m
     input_series:
-      - &up {series: 'up{job="skewd",instance="a:12774"}', values: 1x60}
-      - {series: 'skewd_psi{job="skewd",model="m",feature="score",window="5m"}', values: 0.4x30}
-      - {series: 'skewd_feature_skewed{job="skewd",model="m",feature="score",window="5m"}', values: 0x9 1x20}
+      - &up {series: 'up{job="skewd",instance="a:12774"}', values: 1x240}
+      - {series: 'skewd_window_events{job="skewd",model="m",window="5m"}', values: 250x30}
+      - {series: 'skewd_window_state{job="skewd",model="m",window="5m",state="scored"}', values: 1x30}
+      - {series: 'skewd_feature_critical{job="skewd",model="m",feature="x",window="5m"}', values: 1 stale}
+      - {series: 'skewd_feature_broken{job="skewd",model="m",feature="x",window="1h"}', values: 1x30}
+      - {series: 'skewd_feature_critical{job="skewd",model="m",feature="x",window="1h"}', values: _x5 1 stale 1 stale 1 stale 1 stale}
+      - {series: 'skewd_feature_broken{job="skewd",model="m",feature="minor",window="5m"}', values: 1x30}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: SkewdDataBroken
+        exp_alerts:
+          - exp_labels: {severity: critical, job: skewd, model: m, feature: x}
+            exp_annotations:
+              summary: "m: x is broken"
+              description: *unlike
+              runbook_url: docs/alerts.md#skewddatabroken
+              status_page: http://a:12774/?model=m&feature=x
+          - exp_labels: {severity: warning, job: skewd, model: m, feature: minor}
+            exp_annotations:
+              summary: "m: minor is broken"
+              description: *unlike
+              runbook_url: docs/alerts.md#skewddatabroken
+              status_page: http://a:12774/?model=m&feature=minor
+
+  - name: the prediction pages only for a break, and names the inputs that broke with it
+    interval: 1m
+    input_series:
+      - *up
       - {series: 'skewd_feature_prediction{job="skewd",model="m",feature="score",window="5m"}', values: 1x30}
+      - {series: 'skewd_feature_skewed{job="skewd",model="m",feature="score",window="5m"}', values: 1x30}
+      - {series: 'skewd_feature_critical{job="skewd",model="m",feature="score",window="5m"}', values: _x10 1x20}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",verdict="critical",feature="score",finding="none are positive"}', values: _x10 1x20}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",verdict="critical",feature="income",finding="…"}', values: _x16 2x14}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",verdict="broken",feature="age",finding="…"}', values: _x16 3x14}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",verdict="skewed",feature="season",finding="…"}', values: 4x30}
     alert_rule_test:
       - {eval_time: 9m, alertname: SkewdPredictionSkew}
+      - {eval_time: 15m, alertname: SkewdDataBroken}
       - eval_time: 15m
         alertname: SkewdPredictionSkew
         exp_alerts:
           - exp_labels: {severity: critical, job: skewd, model: m, feature: score}
             exp_annotations:
-              summary: "m: the prediction score is skewed (PSI 0.40)"
-              description: "It differs from training in these windows: 5m."
-              runbook_url: docs/operations.md#skewdpredictionskew
+              summary: "m: score is broken: none are positive"
+              description: No input broke with it. Look at the model that is being served.
+              runbook_url: docs/alerts.md#skewdpredictionskew
               status_page: http://a:12774/?model=m&feature=score
-      - {eval_time: 15m, alertname: SkewdFeatureSkew}
-
-  - name: broken data pages while it lasts, and is a warning while a longer window holds it
-    interval: 1m
-    input_series:
-      - *up
-      - {series: 'skewd_window_events{job="skewd",model="m",window="1m"}', values: 50x30}
-      - {series: 'skewd_window_events{job="skewd",model="m",window="5m"}', values: 250x30}
-      - {series: 'skewd_window_events{job="skewd",model="m",window="1h"}', values: 3000x30}
-      - {series: 'skewd_window_state{job="skewd",model="m",window="1m",state="scored"}', values: 0x30}
-      - {series: 'skewd_window_state{job="skewd",model="m",window="5m",state="scored"}', values: 1x30}
-      - {series: 'skewd_window_state{job="skewd",model="m",window="1h",state="scored"}', values: 1x30}
-      - {series: 'skewd_feature_skew_cause{job="skewd",model="m",feature="x",window="5m",cause="missing"}', values: 1x9 stale}
-      - {series: 'skewd_feature_skew_cause{job="skewd",model="m",feature="y",window="5m",cause="invalid"}', values: 1x9 stale}
-      - {series: 'skewd_feature_skew_cause{job="skewd",model="m",feature="z",window="5m",cause="distribution"}', values: 1x30}
-      - {series: 'skewd_feature_skew_cause{job="skewd",model="m",feature="x",window="1h",cause="missing"}', values: 1x30}
-      - {series: 'skewd_feature_missing_ratio{job="skewd",model="m",feature="x",window="5m"}', values: 0.31x9 0x20}
-      - {series: 'skewd_feature_invalid_ratio{job="skewd",model="m",feature="y",window="5m"}', values: 1x9 0x20}
-      - {series: 'skewd_feature_missing_ratio{job="skewd",model="m",feature="z",window="5m"}', values: 0.5x30}
-      - {series: 'skewd_feature_missing_ratio{job="skewd",model="m",feature="x",window="1h"}', values: 0.12x30}
-      - {series: 'skewd_psi{job="skewd",model="m",feature="x",window="1h"}', values: 2.5x30}
-      - {series: 'skewd_feature_skewed{job="skewd",model="m",feature="x",window="1h"}', values: 1x30}
-    alert_rule_test:
-      - eval_time: 5m
-        alertname: SkewdDataBroken
+      - eval_time: 20m
+        alertname: SkewdPredictionSkew
         exp_alerts:
-          - exp_labels: {severity: critical, job: skewd, model: m, feature: x, cause: missing}
+          - exp_labels: {severity: critical, job: skewd, model: m, feature: score}
             exp_annotations:
-              summary: "m: x is missing in 31% of events"
-              description: &broken That is far more than in training. Look for a failing source or a changed field.
-              runbook_url: docs/operations.md#skewddatabroken
-              status_page: http://a:12774/?model=m&feature=x
-          - exp_labels: {severity: critical, job: skewd, model: m, feature: "y", cause: invalid}
-            exp_annotations:
-              summary: "m: y is invalid in 100% of events"
-              description: *broken
-              runbook_url: docs/operations.md#skewddatabroken
-              status_page: http://a:12774/?model=m&feature=y
-      - {eval_time: 5m, alertname: SkewdFeatureSkew}
-      - {eval_time: 15m, alertname: SkewdDataBroken}
-    promql_expr_test:
-      - expr: count by (alertname) (ALERTS{alertstate="firing"})
-        eval_time: 15m
-        exp_samples: [{labels: '{alertname="SkewdFeatureSkew"}', value: 1}]
+              summary: "m: score is broken: none are positive"
+              description: "These inputs broke with it: income, age."
+              runbook_url: docs/alerts.md#skewdpredictionskew
+              status_page: http://a:12774/?model=m&feature=score
 
-  - name: skew in a segment is told only while the whole looks normal
+  - name: a break in a segment is told only while the whole is not broken
     interval: 1m
     input_series:
       - *up
-      - {series: 'skewd_segment_psi{job="skewd",model="m",segment="EU",feature="x",window="1h"}', values: 0.9x30}
-      - {series: 'skewd_segment_feature_skewed{job="skewd",model="m",segment="EU",feature="x",window="1h"}', values: 1x30}
-      - {series: 'skewd_feature_skewed{job="skewd",model="m",feature="x",window="5m"}', values: 0x9 1x20}
+      - {series: 'skewd_segment_feature_critical{job="skewd",model="m",segment="EU",feature="x",window="1h"}', values: 1x30}
+      - {series: 'skewd_feature_broken{job="skewd",model="m",feature="x",window="5m"}', values: 0x9 1x20}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",verdict="critical",segment="EU",feature="x",finding="all are 0"}', values: 1x30}
     alert_rule_test:
       - eval_time: 5m
         alertname: SkewdSegmentSkew
         exp_alerts:
-          - exp_labels: {severity: warning, job: skewd, model: m, segment: EU, feature: x}
+          - exp_labels: {severity: critical, job: skewd, model: m, segment: EU, feature: x}
             exp_annotations:
-              summary: "m: x is skewed within EU (PSI 0.90)"
-              description: Over all traffic it looks normal. Look at what serves this segment alone.
-              runbook_url: docs/operations.md#skewdsegmentskew
-              status_page: http://a:12774/?model=m&feature=x
-      - {eval_time: 15m, alertname: SkewdSegmentSkew}
+              summary: "m: x is broken within EU: all are 0"
+              description: Over all traffic it is not broken. Look at what serves this segment alone.
+              runbook_url: docs/alerts.md#skewdsegmentskew
+              status_page: http://a:12774/?model=m&segment=EU&feature=x
+      - {eval_time: 20m, alertname: SkewdSegmentSkew}
 
-  - name: the classifier's alert names its features
+  - name: the classifier pages for a broken dependence, and not for a high AUC
     interval: 1m
     input_series:
       - *up
-      - {series: 'skewd_adversarial_auc{job="skewd",instance="a",model="m"}', values: 0.91x30}
-      - {series: 'skewd_adversarial_auc{job="skewd",instance="b",model="m"}', values: 0.9x30}
-      - {series: 'skewd_adversarial_skewed{job="skewd",instance="a",model="m"}', values: 0x9 1x20}
-      - {series: 'skewd_adversarial_skewed{job="skewd",instance="b",model="m"}', values: 0x9 1x20}
-      - {series: 'skewd_adversarial_importance{job="skewd",instance="a",model="m",feature="x"}', values: 0.25x30}
-      - {series: 'skewd_adversarial_importance{job="skewd",instance="a",model="m",feature="y"}', values: 0.7x30}
-      - {series: 'skewd_adversarial_importance{job="skewd",instance="a",model="m",feature="z"}', values: 0.05x30}
+      - {series: 'skewd_adversarial_skewed{job="skewd",instance="a",model="m"}', values: 1x30}
+      - {series: 'skewd_adversarial_broken{job="skewd",instance="a",model="m"}', values: 0x9 1x20}
+      - {series: 'skewd_adversarial_critical{job="skewd",instance="a",model="m"}', values: 0x9 1x20}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",about="classifier",finding="x no longer agrees with y"}', values: 1x30}
     alert_rule_test:
       - {eval_time: 9m, alertname: SkewdAdversarialSkew}
       - eval_time: 15m
         alertname: SkewdAdversarialSkew
         exp_alerts:
+          - exp_labels: {severity: critical, job: skewd, model: m}
+            exp_annotations:
+              summary: "m: x no longer agrees with y"
+              description: Values that belong together no longer do. Look for a join on the wrong key or a stale cache.
+              runbook_url: docs/alerts.md#skewdadversarialskew
+              status_page: http://a:12774/?model=m
+
+  - name: skew that comes and goes is one notice, which a new baseline ends
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'skewd_baseline_info{job="skewd",model="m",checksum="old"}', values: 1x199 stale}
+      - {series: 'skewd_baseline_info{job="skewd",model="m",checksum="new"}', values: _x200 1x40}
+      - {series: 'skewd_feature_skewed{job="skewd",model="m",feature="x",window="5m"}', values: 1x4 0x14 1x19 0x119 1x39 0x40}
+      - {series: 'skewd_segment_feature_skewed{job="skewd",model="m",segment="EU",feature="y",window="1h"}', values: 0x24 1x14 0x200}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",verdict="skewed",feature="x",finding="values run higher"}', values: 1x39 stale}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",verdict="skewed",segment="EU",feature="y",finding="“a” is gone"}', values: 2x39 stale}
+    alert_rule_test:
+      - {eval_time: 19m, alertname: SkewdFeatureSkew}
+      - eval_time: 35m
+        alertname: SkewdFeatureSkew
+        exp_alerts:
+          - exp_labels: {severity: info, job: skewd, model: m, checksum: old}
+            exp_annotations:
+              summary: "m: live traffic differs from its baseline"
+              description: "x: values run higher. y in EU: “a” is gone. This is drift, not a break."
+              runbook_url: docs/alerts.md#skewdfeatureskew
+              status_page: http://a:12774/?model=m
+    promql_expr_test:
+      - expr: sum(count_over_time(ALERTS{alertstate="firing"}[4h]))
+        eval_time: 239m
+        exp_samples: [{value: 170}]  # from minute 30 to the swap
+
+  - name: fallen quality and a failed canary
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'skewd_quality_degraded{job="skewd",model="m",window="24h"}', values: 0x9 1x20}
+      - {series: 'skewd_segment_quality_degraded{job="skewd",model="m",segment="EU",window="24h"}', values: 0x9 1x20}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",about="quality",finding="auc is 0.71, against 0.83"}', values: 1x30}
+      - {series: 'skewd_canary_decided{job="skewd",model="good"}', values: 0x9 1x20}
+      - {series: 'skewd_canary_passed{job="skewd",model="good"}', values: 0x9 1x20}
+      - {series: 'skewd_canary_decided{job="skewd",model="bad"}', values: 0x9 1x20}
+      - {series: 'skewd_canary_passed{job="skewd",model="bad"}', values: 0x30}
+      - {series: 'skewd_finding_rank{job="skewd",model="bad",about="canary",finding="29% are positive, against 12%"}', values: 1x30}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: SkewdCanaryFailed}
+      - {eval_time: 15m, alertname: SkewdQualityDegraded}
+      - eval_time: 25m
+        alertname: SkewdQualityDegraded
+        exp_alerts:
           - exp_labels: {severity: warning, job: skewd, model: m}
             exp_annotations:
-              summary: "m: live rows can be told from training rows (AUC 0.91)"
-              description: "The classifier goes mostly by: y (70%) x (25%)."
-              runbook_url: docs/operations.md#skewdadversarialskew
+              summary: "m: quality has fallen: auc is 0.71, against 0.83"
+              description: It is below the baseline's ordinary range, by more than noise.
+              runbook_url: docs/alerts.md#skewdqualitydegraded
               status_page: http://a:12774/?model=m
+      - eval_time: 15m
+        alertname: SkewdCanaryFailed
+        exp_alerts:
+          - exp_labels: {severity: warning, job: skewd, model: bad}
+            exp_annotations:
+              summary: "bad: the canary has failed: 29% are positive, against 12%"
+              description: It differs from the model that it is judged against, on the same traffic.
+              runbook_url: docs/alerts.md#skewdcanaryfailed
+              status_page: http://a:12774/?model=bad
+
+  - name: blindness names its cause, though it comes and goes, and a model that waits is quiet
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'skewd_model_blind{job="skewd",model="m"}', values: 0x9 stale _ 0 stale _ 0 stale _ 0 stale}
+      - {series: 'skewd_model_blind{job="skewd",model="m",cause="partition"}', values: _x10 1 1 stale 1 1 stale 1 1 stale 1x20}
+      - {series: 'skewd_window_state{job="skewd",model="m",window="5m",state="stalled"}', values: 0x9 1x30}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",about="blind",verdict="partition",finding="partition 2 of topic t has no leader"}', values: _x10 1 1 stale 1 1 stale 1 1 stale 1x20}
+      - {series: 'skewd_model_waiting{job="skewd",model="next"}', values: 1x40}
+      - {series: 'skewd_window_state{job="skewd",model="next",window="5m",state="stalled"}', values: 1x40}
+      - {series: 'skewd_last_event_timestamp_seconds{job="skewd",model="next"}', values: 0x40}
+      - {series: 'skewd_expect_events_within_seconds{job="skewd",model="next"}', values: 60x40}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: SkewdBlind}
+      - eval_time: 18m
+        alertname: SkewdBlind
+        exp_alerts:
+          - exp_labels: {severity: warning, job: skewd, model: m}
+            exp_annotations:
+              summary: "m is not being watched (partition): partition 2 of topic t has no leader"
+              description: It shows no scores of current events, so a break would not be seen.
+              runbook_url: docs/alerts.md#skewdblind
+              status_page: http://a:12774/?model=m
+      - {eval_time: 35m, alertname: SkewdWindowsStalled}
+      - {eval_time: 35m, alertname: SkewdNoEvents}
 
   - name: silence is judged by each model's own limit, and by the replica that heard last
     interval: 1m
@@ -151,7 +240,7 @@ tests:
             exp_annotations:
               summary: "m: no events for 15m 0s"
               description: That is longer than its expect_events_within. Until events return, skew cannot be seen.
-              runbook_url: docs/operations.md#skewdnoevents
+              runbook_url: docs/alerts.md#skewdnoevents
               status_page: http://a:12774/?model=m
 
   - name: rejects count by their share, and tombstones not at all
@@ -173,7 +262,7 @@ tests:
             exp_annotations:
               summary: "m: 9.9% of events are rejected as malformed"
               description: They are in no window, so the scores describe only the rest.
-              runbook_url: docs/operations.md#skewdeventsrejected
+              runbook_url: docs/alerts.md#skewdeventsrejected
               status_page: http://a:12774/?model=m
 
   - name: a short catch-up is no stall
@@ -192,7 +281,7 @@ tests:
             exp_annotations:
               summary: "m: 2 of its windows stalled"
               description: Event time is not keeping up, so scores are withheld and skew cannot be seen.
-              runbook_url: docs/operations.md#skewdwindowsstalled
+              runbook_url: docs/alerts.md#skewdwindowsstalled
               status_page: http://a:12774/?model=m
 
   - name: one replica down is a warning, and the last one stuck is critical
@@ -214,7 +303,7 @@ tests:
             exp_annotations:
               summary: "skewd: 1 of its replicas down or not ready"
               description: The others carry on, with less to spare.
-              runbook_url: docs/operations.md#skewdreplicadown
+              runbook_url: docs/alerts.md#skewdreplicadown
               status_page: http://b/
       - {eval_time: 30m, alertname: SkewdReplicaDown}
       - eval_time: 30m
@@ -224,7 +313,7 @@ tests:
             exp_annotations:
               summary: "skewd is down: 0 replicas are working"
               description: None answers with its main loop turning, so no model is being watched.
-              runbook_url: docs/operations.md#skewddown
+              runbook_url: docs/alerts.md#skewddown
               status_page: http://b/
 
   - name: a target that fails, or vanishes, is down
@@ -237,12 +326,12 @@ tests:
       - {eval_time: 10m, alertname: SkewdDown, exp_alerts: *down}
       - {eval_time: 30m, alertname: SkewdDown, exp_alerts: *down}
 
-  - name: not ready pages once no replica is
+  - name: not ready pages once no replica is for most of the time
     interval: 1m
     input_series:
       - *up
       - {series: 'skewd_ready{job="skewd",instance="a"}', values: 0x30}
-      - {series: 'skewd_ready{job="skewd",instance="b"}', values: 1x9 0x20}
+      - {series: 'skewd_ready{job="skewd",instance="b"}', values: 1x9 0 0 1 0 0 1 0 0 1 0 0 1}
     alert_rule_test:
       - {eval_time: 12m, alertname: SkewdNotReady}
       - eval_time: 20m
@@ -252,7 +341,7 @@ tests:
             exp_annotations:
               summary: "skewd cannot work: 0 replicas are ready"
               description: It runs, but lacks Kafka, a topic or its store. The status page says which.
-              runbook_url: docs/operations.md#skewdnotready
+              runbook_url: docs/alerts.md#skewdnotready
               status_page: http://a:12774/
 
   - name: lag must be growing, and large for its topic
@@ -275,7 +364,7 @@ tests:
             exp_annotations:
               summary: skewd is 40k messages behind on t, and falling further
               description: Scores will come late or be withheld.
-              runbook_url: docs/operations.md#skewdlaggrowing
+              runbook_url: docs/alerts.md#skewdlaggrowing
               status_page: http://a:12774/
 
   - name: lost offsets and a failed reload
@@ -294,7 +383,7 @@ tests:
             exp_annotations:
               summary: "skewd lost its place on t (retention; resets in 15m: 1)"
               description: Events may have gone before they were counted. skewd carries on from the oldest that is left.
-              runbook_url: docs/operations.md#skewdoffsetslost
+              runbook_url: docs/alerts.md#skewdoffsetslost
               status_page: http://a:12774/
       - eval_time: 25m
         alertname: SkewdReloadFailed
@@ -303,7 +392,7 @@ tests:
             exp_annotations:
               summary: skewd refused a changed config or baseline on 1 of its replicas
               description: The old one is still running, but a restart would fail. The log names the fault.
-              runbook_url: docs/operations.md#skewdreloadfailed
+              runbook_url: docs/alerts.md#skewdreloadfailed
               status_page: http://a:12774/
       - {eval_time: 45m, alertname: SkewdOffsetsLost}
       - {eval_time: 45m, alertname: SkewdReloadFailed}

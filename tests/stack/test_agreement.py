@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from monitor.export.metrics import DAEMON_METRICS, METRICS, MODEL_METRICS, WINDOW_METRICS
+from monitor.export.metrics import DAEMON_METRICS, FINDINGS, METRICS, MODEL_METRICS, WINDOW_METRICS
 from tests.support.programs import program, succeed
 from tests.support.stack import CONFIG, ROOT, alert_rules, dashboard
 
@@ -19,6 +19,7 @@ SHOWN = [
     *sorted((ROOT / "docs").glob("*.md")),
     CONFIG / "prometheus/rules.yml",
     CONFIG / "prometheus/rules.test.yml",
+    *sorted(CONFIG.glob("rollouts/*.yaml")),
     CONFIG / "grafana/dashboards/skewd.json",
 ]
 
@@ -31,7 +32,7 @@ def test_no_metric_is_named_that_does_not_exist(path):
 def test_the_docs_list_every_metric_as_it_is_declared():
     scopes = (
         (WINDOW_METRICS, ["model", "window"]),
-        (MODEL_METRICS, ["model"]),
+        ((*MODEL_METRICS, FINDINGS), ["model"]),
         (DAEMON_METRICS, []),
     )
     rows = [
@@ -62,11 +63,11 @@ def test_the_commands_in_the_docs_work_and_rebuild_the_committed_dashboard(tmp_p
     shutil.copytree(CONFIG, tmp_path / "config")
     (built := tmp_path / "config/grafana/dashboards/skewd.json").unlink()
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for commands in blocks("operations.md", "sh"):
+    for commands in blocks("alerts.md", "sh"):
         succeed("sh", "-ec", commands, cwd=tmp_path, env={**os.environ, "PATH": path})
     assert json.loads(built.read_text()) == dashboard()
-    links = (tmp_path / "skewd-rules.yml").read_text().count("/blob/main/docs/operations.md#")
-    assert links == len(alert_rules())
+    links = (tmp_path / "skewd-rules.yml").read_text().count("/blob/main/docs/alerts.md#")
+    assert links == len({rule["alert"] for rule in alert_rules()})
 
 
 def test_the_queries_in_the_docs_are_valid(tmp_path):

@@ -20,9 +20,10 @@ def test_every_alert_has_a_firing_and_a_silent_case():
     assert cases == {(rule["alert"], firing) for rule in alert_rules() for firing in (True, False)}
 
 
-def test_only_broken_data_the_prediction_and_a_dead_monitor_page():
+def test_only_a_break_and_a_dead_monitor_page():
     critical = {rule["alert"] for rule in alert_rules() if rule["labels"]["severity"] == "critical"}
-    assert critical == {"SkewdDataBroken", "SkewdPredictionSkew", "SkewdDown", "SkewdNotReady"}
+    breaks = {rule["alert"] for rule in alert_rules() if "skewd:break:level" in rule["expr"]}
+    assert critical == {*breaks, "SkewdDown", "SkewdNotReady"}
 
 
 def test_alertmanager_groups_by_model_and_keeps_to_the_cause(tmp_path):
@@ -34,14 +35,14 @@ def test_alertmanager_groups_by_model_and_keeps_to_the_cause(tmp_path):
         groups = json.loads(manager.request("/api/v2/alerts/groups", inhibited="false"))
         return sorted([alert["labels"]["alertname"] for alert in g["alerts"]] for g in groups)
 
-    def drift(model):
+    def breaks(model):
         return [
-            {"alertname": "SkewdFeatureSkew", "model": model, "feature": f"f{i}"} for i in range(20)
+            {"alertname": "SkewdDataBroken", "model": model, "feature": f"f{i}"} for i in range(20)
         ]
 
-    twenty = ["SkewdFeatureSkew"] * 20
+    twenty = ["SkewdDataBroken"] * 20
     with stack.inbox(tmp_path) as inbox, stack.alertmanager(tmp_path, inbox) as manager:
-        fire(*drift("a"), *drift("b"))
+        fire(*breaks("a"), *breaks("b"))
         eventually(lambda: notifications() == [twenty, twenty])
         fire(
             *(
@@ -50,6 +51,6 @@ def test_alertmanager_groups_by_model_and_keeps_to_the_cause(tmp_path):
             )
         )
         feed = ["SkewdEventsRejected", "SkewdNoEvents"]
-        eventually(lambda: sorted(map(sorted, notifications())) == [feed, twenty])
+        eventually(lambda: sorted(map(sorted, notifications())) == [twenty, feed])
         fire({"alertname": "SkewdDown", "severity": "critical"})
         eventually(lambda: notifications() == [["SkewdDown"]])
