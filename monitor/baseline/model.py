@@ -110,7 +110,7 @@ class Quality(msgspec.Struct, frozen=True):
     in_sample: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Baseline:
     schema: Schema
     rows: int
@@ -122,6 +122,10 @@ class Baseline:
     sketch: Floats | None = None  # segments by numeric features by SKETCH_WIDTH
     importance: Importance | None = None
     quality: Quality | None = None
+
+    def __repr__(self) -> str:
+        features = len({*self.schema.columns})
+        return f"<Baseline {self.checksum} of {self.rows:,} rows and {features:,} features>"
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

@@ -73,8 +73,10 @@ def baseline(
     ] = None,
 ) -> None:
     """Turn training data into the baseline file that live events are compared with."""
-    from monitor.api import Baseline
+    given = {name: _joined(value) for name, value in locals().items()}
+    from monitor.baseline.fit import fit
     from monitor.baseline.model import is_baseline
+    from monitor.baseline.options import FitOptions
     from monitor.export.terminal import stdout
     from monitor.offline.inspect import print_overview, summary
     from monitor.tables.files import find_files, named_like_table
@@ -86,24 +88,7 @@ def baseline(
             raise InputError(f"-o {output} would overwrite the input: name another file")
     if output.exists() and named_like_table(output) and not is_baseline(output):
         raise InputError(f"-o {output} would overwrite a data file: name one like model.skewd")
-    fitted = Baseline.fit(
-        train,
-        time_column=time_column,
-        timezone=timezone,
-        include=_names(include),
-        exclude=_names(exclude),
-        categorical=_names(categorical),
-        numeric=_names(numeric),
-        prediction=prediction,
-        label=label,
-        importance=importance,
-        decision_threshold=decision_threshold,
-        segment_by=segment_by,
-        weight_column=weight_column,
-        bins=bins,
-        bins_file=bins_file,
-        read=read,
-    )
+    fitted = fit(train, FitOptions.among(given))
     fitted.save(output)
     print_overview(stdout(), output, summary(fitted))
 
@@ -129,6 +114,6 @@ def inspect(
         print_details(console, held)
 
 
-def _names(lists: list[str] | None) -> tuple[str, ...]:
-    """An option that is given twice adds up."""
-    return comma_list(",".join(lists or ()))
+def _joined(value: object) -> object:
+    """A list of columns that is given twice adds up."""
+    return ",".join(value) if isinstance(value, list) else value

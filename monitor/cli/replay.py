@@ -1,6 +1,5 @@
 """`skewd replay`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,7 +7,6 @@ import typer
 
 from monitor.cli.file_options import reads_files
 from monitor.cli.logs import configure_logs
-from monitor.errors import InputError
 from monitor.tables.options import ReadOptions
 
 
@@ -47,26 +45,13 @@ def replay(
     read: ReadOptions,
 ) -> None:
     """Say what the daemon would have said of a file of past events."""
-    from monitor.baseline.model import Baseline
     from monitor.export import csv, json, page, terminal
-    from monitor.offline.replay.request import Request, model_of
+    from monitor.offline.replay.request import Request
 
     configure_logs()
-    if config:
-        own = model_of(config, model)
-        request = Request(
-            Baseline.load(baseline or own.baseline),
-            window or own.plan,
-            timezone=timezone or (own.mapping.timezone if own.mapping.time else None),
-            rules=own.rules,
-            mapping=own.mapping,
-        )
-    elif baseline and window and not model:
-        request = Request(Baseline.load(baseline), window, timezone=timezone)
-    else:
-        raise InputError("give --baseline FILE and --window SIZE, or -c CONFIG")
+    request = Request.of(baseline, window, step, time_column, timezone, config, model)
     checksum = request.baseline.checksum
-    reports = replace(request, step=step, time_column=time_column).replay(events, read)
+    reports = request.replay(events, read)
     if html:
         reports = page.replay_page(reports, html, events, checksum)
     if format == "json":

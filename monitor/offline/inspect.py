@@ -13,6 +13,7 @@ from monitor.arrays import Floats
 from monitor.baseline.model import Baseline, History
 from monitor.drift.learned import describe
 from monitor.durations import format_duration, format_instant, parse_duration_ms
+from monitor.export.notebook import html_table
 from monitor.export.terminal import new_table, plain
 from monitor.features.schema import Categorical, Feature, bin_labels
 
@@ -120,6 +121,16 @@ def overview(held: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "left out", f"{_some(names)} ({reason})"
     for note in held["notes"]:
         yield "note", note
+
+
+def summary_html(held: Mapping[str, Any]) -> str:
+    features = (
+        (name, own["kind"], _percent(own["missing_ratio"]), _some(own["bins"][:-2]))
+        for name, own in held["features"].items()
+    )
+    return html_table(f"Baseline {held['checksum']}", (), overview(held)) + html_table(
+        "", ("feature", "kind", "missing", "bins"), features
+    )
 
 
 def _some(names: list[str]) -> str:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, TypedDict, Unpack
 
 from monitor.errors import InputError
 
@@ -16,6 +17,18 @@ def comma_list(text: str | None) -> tuple[str, ...]:
 def column_names(names: Iterable[object] | None) -> tuple[str, ...]:
     """From one comma-separated string, or from a data frame's labels, which may be numbers."""
     return comma_list(names) if names is None or isinstance(names, str) else tuple(map(str, names))
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The reading options, as the commands and the Python API take them."""
+
+    encoding: str
+    delimiter: str | None
+    header_line: int | None
+    column_names: Collection[str] | None
+    decimal: str | None
+    date_format: str | None
+    missing: Collection[str] | None
 
 
 @dataclass(frozen=True)
@@ -51,3 +64,18 @@ class ReadOptions:
             raise InputError(f"--date-format is written like %d/%m/%Y, not {self.date_format!r}")
         if self.header_line is not None and self.header_line < 0:
             raise InputError("--header-line counts from 1, and 0 means that there is no header")
+
+    def updated(self, **keywords: Unpack[ReadKeywords]) -> "ReadOptions":
+        """A list may also be one comma-separated string."""
+        given: dict[str, Any] = dict(keywords)
+        if unknown := sorted(given.keys() - ReadKeywords.__annotations__):
+            raise TypeError(f"got an unexpected keyword argument {unknown[0]!r}")
+        if given.get("delimiter") in ("tab", r"\t"):
+            given["delimiter"] = "\t"
+        for name in "column_names", "missing":
+            if given.get(name) is not None:
+                given[name] = column_names(given[name])
+        return replace(self, **given)
+
+
+USUAL = ReadOptions()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from os import PathLike, fspath
 from pathlib import Path
 from typing import cast
 
@@ -26,12 +27,10 @@ from monitor.offline.replay.rows import (
     usual_time_column,
     whole_time_column,
 )
-from monitor.tables.options import ReadOptions
+from monitor.tables.options import USUAL, ReadOptions
 from monitor.tables.rows import open_for
 from monitor.tables.source import Source
 from monitor.windows.plan import Plan
-
-_USUAL = ReadOptions()
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,36 @@ class Request:
     rules: Rules = field(default_factory=Rules)
     mapping: EventMapping = field(default_factory=EventMapping)
 
-    def replay(self, events: Source, read: ReadOptions = _USUAL) -> Iterator[WindowReport]:
+    @classmethod
+    def of(
+        cls,
+        baseline: Baseline | str | PathLike[str] | None,
+        window: str | None,
+        step: str | None,
+        time_column: str | None,
+        timezone: str | None,
+        config: str | PathLike[str] | None,
+        model: str | None,
+    ) -> "Request":
+        """From the options of the command, or of `monitor.replay`."""
+        if baseline is not None and not isinstance(baseline, Baseline):
+            baseline = Baseline.load(baseline)
+        if config:
+            own = model_of(Path(config), model)
+            return cls(
+                baseline or Baseline.load(own.baseline),
+                window or own.plan,
+                step,
+                time_column,
+                timezone or (own.mapping.timezone if own.mapping.time else None),
+                own.rules,
+                own.mapping,
+            )
+        if not (baseline and window) or model:
+            raise InputError("give --baseline FILE and --window SIZE, or -c CONFIG")
+        return cls(baseline, window, step, time_column, timezone)
+
+    def replay(self, events: Source, read: ReadOptions = USUAL) -> Iterator[WindowReport]:
         """Each window that holds events, by its end."""
         history = self.baseline.history
         timezone = self.timezone or (history.timezone if history else "UTC")
@@ -71,7 +99,7 @@ class Request:
 
     def _rows(self, events: Source, read: ReadOptions, mapping: EventMapping) -> Events:
         schema, column = self.baseline.schema, self.time_column
-        if isinstance(events, str) and holds_messages(events, mapping):
+        if isinstance(events, str | PathLike) and holds_messages(events := fspath(events), mapping):
             time = column if self._by_rows else column or mapping.time
             if not (time or self._by_rows):
                 raise InputError("a file has no record timestamps: give --time-column PATH")
