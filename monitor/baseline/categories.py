@@ -33,6 +33,7 @@ class CategoryCounts:
     worded: bool  # written as true and false, not as 1 and 0
     rows: dict[str, int]
     shares: dict[str, float]
+    verbatim: bool  # written as text
 
     def label(self, category: str) -> str:
         if self.worded:
@@ -62,7 +63,7 @@ def count_categories(column: pa.Array, weights: Floats) -> CategoryCounts:
     for category, n, weight in sorted((category_of(v, boolean), n, w) for v, n, w in present):
         rows[category] = rows.get(category, 0) + n
         shares[category] = shares.get(category, 0) + weight / total
-    return CategoryCounts(boolean, worded, rows, shares)
+    return CategoryCounts(boolean, worded, rows, shares, any(isinstance(v, str) for v in values))
 
 
 def fit_categorical(
@@ -94,7 +95,7 @@ def fit_categorical(
             codes |= dict.fromkeys(sharing, UNSEEN + len(code_bins))
             code_bins.append(bin_)
     labels = (*(label for label, _ in bins), "unseen")
-    feature = Categorical(name, labels, codes, tuple(code_bins), counts.boolean)
+    feature = Categorical(name, labels, codes, tuple(code_bins), counts.boolean, counts.verbatim)
     without = {category: code for category, code in codes.items() if category not in marginal}
     return feature, msgspec.structs.replace(feature, codes=without)
 

@@ -17,6 +17,7 @@ from monitor.tables.times import NO_TIME, times_ms
 Role = Literal["numeric", "categorical", "timestamp", "date", "identifier", "counter", "text"]
 
 NEARLY_UNIQUE = 0.9
+FEW_VALUES = 20
 ENOUGH_ROWS = 50  # in fewer, any column can look unique
 _ID_NAME = re.compile(
     r"(^|_)(id|ids|uuid|guid|pk)(_|$)|(^|_)(key|idx|index|no|nr|number|rownum|seq|hash)$|^unnamed"
@@ -82,6 +83,8 @@ def role_of(name: str, type_: pa.DataType, survey: TrainingSample) -> tuple[Role
             return "counter", True
         if _words(name).endswith("_id") or (kind == "text" and _distinct_share(exact) < 0.1):
             return "categorical", False
+    if kind == "text" and pc.count_distinct(column).as_py() < min(FEW_VALUES, 0.1 * len(column)):
+        return "categorical", False  # such as versions
     return "numeric", True
 
 

@@ -16,9 +16,9 @@ from monitor.events.numbers import connect_decimal, numbers_of
 from monitor.events.paths import Path, parse_path
 from monitor.events.rows import find_rows
 from monitor.events.sources import Sources
-from monitor.events.times import times_of
 from monitor.features.keys import id_keys
 from monitor.features.schema import Batch, Schema
+from monitor.features.times import are_event_times, times_of
 
 
 class Extractor:
@@ -80,7 +80,8 @@ class Extractor:
         faults += zip(messages[~kept].tolist(), repeat(WRONG_SHAPE))
         times_ms = None
         if rows.times is not None:
-            times_ms, readable = times_of(rows.times, self._zone)
+            times_ms = times_of(rows.times, self._zone)
+            readable = are_event_times(times_ms)
             faults += zip(messages[kept & ~readable].tolist(), repeat(BAD_TIME))
             kept &= readable
             times_ms = times_ms[kept]

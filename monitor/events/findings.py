@@ -15,8 +15,8 @@ from monitor.events.numbers import connect_decimal
 from monitor.events.outline import Outline
 from monitor.events.paths import Path, format_path, parse_path
 from monitor.events.survey import Seen, Survey
-from monitor.events.times import times_of
 from monitor.features.schema import INVALID, MISSING, Schema
+from monitor.features.times import times_of
 
 _MOST_LISTED = 8
 _MANY_REJECTS = 0.1
@@ -80,7 +80,7 @@ def _rejects(seen: Survey, mapping: EventMapping, outline: Outline) -> Iterator[
 
 def _time_path(outline: Outline, mapping: EventMapping) -> Path | None:
     paths = [path for path in outline.leaves if path != parse_path(mapping.time or "")]
-    times_ms, _ = times_of([outline.values[path] for path in paths], ZoneInfo("UTC"))
+    times_ms = times_of([outline.values[path] for path in paths], ZoneInfo("UTC"))
     recent = (times_ms > _YEAR_2000_MS) & (times_ms < 3 * _YEAR_2000_MS)
     return paths[recent.argmax()] if recent.any() else None
 

@@ -22,7 +22,7 @@ from scipy import sparse
 from monitor.arrays import Bools, Codes, Floats, Ints, Keys
 from monitor.features.derived.model import THRESHOLD_SCALE, Derived
 from monitor.features.task import Task
-from monitor.features.values import category_of, number_of
+from monitor.features.values import category_of, number_of, quantity_of
 
 MISSING = 0
 INVALID = 1
@@ -53,7 +53,7 @@ class Numeric(msgspec.Struct, frozen=True, tag="numeric"):
         return FIRST_VALUE + len(self.code_edges) + 1
 
 
-class Categorical(msgspec.Struct, frozen=True, tag="categorical"):
+class Categorical(msgspec.Struct, frozen=True, dict=True, tag="categorical"):
     """Categories share a code or a bin where they are rare. UNSEEN has a bin to itself."""
 
     name: str
@@ -61,6 +61,7 @@ class Categorical(msgspec.Struct, frozen=True, tag="categorical"):
     codes: dict[str, int]  # by `category_of`
     code_bins: tuple[int, ...]  # the bin of each code from UNSEEN on
     boolean: bool = False
+    verbatim: bool = False  # it was text in training, so "1.10" is no spelling of "1.1"
 
     @property
     def value_cell_bins(self) -> tuple[int, ...]:
@@ -77,7 +78,14 @@ class Categorical(msgspec.Struct, frozen=True, tag="categorical"):
             return INVALID
         if not isinstance(value, str | bool) and not math.isfinite(number := number_of(value)):
             return MISSING if math.isnan(number) else INVALID
-        return self.codes.get(category_of(value, self.boolean), UNSEEN)
+        category = category_of(value, self.boolean)
+        if category in self.codes or (self.verbatim and isinstance(value, str)):
+            return self.codes.get(category, UNSEEN)
+        return self._by_quantity.get(quantity_of(category), UNSEEN)
+
+    @cached_property
+    def _by_quantity(self) -> dict[int | str | None, int]:
+        return {quantity_of(name): code for name, code in self.codes.items()} | {None: UNSEEN}
 
 
 Feature = Numeric | Categorical

@@ -1,4 +1,4 @@
-"""What one raw value means, the same for training files and live events."""
+"""What one raw number or category means, the same for training files and live events."""
 
 import math
 import re
@@ -6,14 +6,10 @@ from decimal import Decimal
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Ints
-
 NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
-_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,39})(\.\d+)?", re.ASCII)
+_WHOLE = re.compile(r"(0|-?[1-9]\d{0,39})\.0", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"(-?(?:0|[1-9]\d{0,39}))(?:\.(\d+))?(e-\d\d)?", re.ASCII)
 _BOOLEANS = {"true": "1", "false": "0"}
-# Between 1973 and 5138, an epoch's size tells its unit: seconds, milli-, micro- or nanoseconds.
-UNIT_LIMITS = np.array([1e11, 1e14, 1e17, 1e20])
-_MICROSECONDS = np.array([1e6, 1e3, 1, 1e-3])
 
 
 def number_of(value: object) -> float:
@@ -32,19 +28,23 @@ def number_of(value: object) -> float:
 
 
 def category_of(value: str | float | Decimal, boolean: bool) -> str:
-    """The one spelling of a finite scalar: `3`, `3.0` and `"3"` agree, `"03"` stays apart."""
+    """A finite scalar's name. `3`, `3.0`, `"3"` and `"3.0"` agree; other text is as written."""
     if isinstance(value, bool):
         return str(int(value)) if boolean else str(value).lower()
     if isinstance(value, str):
-        if not (number := _PLAIN_NUMBER.fullmatch(value)):
-            return _BOOLEANS.get(value.lower(), value) if boolean else value
-        value = float(value) if number[1] else int(value)
+        if whole := _WHOLE.fullmatch(value):
+            return whole[1]
+        return _BOOLEANS.get(value.lower(), value) if boolean else value
     return str(int(value)) if math.isfinite(value) and value == int(value) else repr(float(value))
 
 
-def epochs_to_ms(epochs: Floats) -> tuple[Ints, Bools]:
-    """Milliseconds since 1970, and which of them could be read."""
-    readable = (epochs >= 0) & (epochs < UNIT_LIMITS[-1])
-    epochs = np.where(readable, epochs, 0)
-    microseconds = epochs * _MICROSECONDS[np.searchsorted(UNIT_LIMITS, epochs, side="right")]
-    return np.rint(microseconds).astype(np.int64) // 1000, readable
+@np.errstate(over="ignore")
+def quantity_of(category: str) -> int | str | None:
+    """What all spellings of one number share, or None for a word or a code such as `03`.
+
+    Fractions are rounded to 32 bits, since 0.1 in a float32 is logged as 0.10000000149.
+    """
+    if not (number := _PLAIN_NUMBER.fullmatch(category)):
+        return None
+    whole, fraction, exponent = number.groups("")
+    return str(np.float32(category)) if exponent or fraction.strip("0") else int(whole)

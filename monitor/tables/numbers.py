@@ -41,7 +41,8 @@ def as_numbers(name: str, values: Shapes, too_varied: bool, context: Context) ->
         if codes and all(map(str.isdigit, numbers)) and numbers.count > words.count:
             note = f"is read as text, for {codes.example}: --numeric {name} overrules that"
             return Meaning(pa.string(), note=None if name in options.categorical else note)
-        if words and name in options.categorical:
+        fractions = plain.where(lambda shape: "." in shape)  # "1.10" is not "1.1"
+        if (words or fractions) and name in options.categorical:
             return None
         if not words.are_strays_in(values):
             return _mixed(name, numbers, words)

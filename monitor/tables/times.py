@@ -1,75 +1,54 @@
 """Columns of timestamps, dates, date text or epoch numbers to milliseconds since the epoch."""
 
+from zoneinfo import ZoneInfo
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Ints
 from monitor.errors import InputError
-from monitor.features.values import epochs_to_ms
+from monitor.features.times import LONGEST_TIME, NO_TIME, times_of_numbers, times_of_text, to_utc
 from monitor.tables.columns import kind_of, numbers_of, plain
-from monitor.tables.date_formats import format_of, is_zoned, parse_dates
-from monitor.tables.shapes import MOST_SHAPES, shapes_of
 
-NO_TIME = np.iinfo(np.int64).min
+__all__ = ["NO_TIME", "times_ms"]
 
-_EARLIEST_EPOCH = 1e8  # in seconds, 1973: a column of smaller numbers counts something else
-_DIGIT_DATES = {"%Y%m%d": (19e6, 22e6), "%Y%m%d%H%M%S": (19e12, 22e12)}
+_EARLIEST_MS = 10**11  # 1973
+_LEAST_DATE = 19000101  # a column of smaller numbers counts something else
 
 
 def times_ms(column: pa.Array, timezone: str = "UTC") -> Ints:
     """A time without a zone is in `timezone`. A null or unreadable one is NO_TIME."""
     column = plain(column)
     kind = kind_of(column.type)
+    try:
+        zone = ZoneInfo(timezone)
+    except (KeyError, ValueError, OSError):
+        raise InputError(f"{timezone!r} is no time zone: name one like Europe/Paris") from None
     if kind == "time":
-        return _of_stamps(column, timezone)
-    times = (
-        _of_text(column, timezone) if kind == "text" else _of_numbers(numbers_of(column), timezone)
-    )
-    if (times == NO_TIME).all() and len(values := column.drop_null()) > 1:
-        raise InputError(
-            f"the time column holds values like {str(values[0])[:40]!r}, which are not clearly "
-            "times: write them like 2024-01-31T09:30:00Z or as seconds since 1970, or name another "
-            "column with --time-column"
-        )
-    return times
-
-
-def _of_stamps(stamps: pa.Array, timezone: str) -> Ints:
-    zone = getattr(stamps.type, "tz", None)
-    stamps = stamps.cast(pa.timestamp("ms", zone), safe=False)
-    if zone is None and timezone != "UTC":
-        try:
-            stamps = pc.assume_timezone(
-                stamps, timezone, ambiguous="earliest", nonexistent="latest"
+        own_zone = getattr(column.type, "tz", None)
+        stamps = column.cast(pa.timestamp("ms", own_zone), safe=False).cast(pa.int64())
+        times = np.asarray(stamps.fill_null(NO_TIME))
+        return times if own_zone else np.where(times == NO_TIME, NO_TIME, to_utc(times, zone))
+    if kind == "text":
+        times = times_of_text(fixed_width(column), zone)
+    else:
+        times = times_of_numbers(numbers_of(column), zone)
+    if (times < _EARLIEST_MS).all() and len(values := column.drop_null()) > 1:
+        unclear = (times == NO_TIME) | (numbers_of(column) < _LEAST_DATE)
+        if unclear.all():
+            raise InputError(
+                f"the time column holds values like {str(values[0])[:40]!r}, which are not clearly "
+                "times: write them like 2024-01-31T09:30:00Z or as seconds since 1970, or name "
+                "another column with --time-column"
             )
-        except pa.ArrowInvalid:
-            raise InputError(f"{timezone!r} is no time zone: name one like Europe/Paris") from None
-    return np.asarray(stamps.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
-
-
-def _of_text(text: pa.Array, timezone: str) -> Ints:
-    """One batch cannot settle whether the day or the month comes first, so it reads neither."""
-    shapes = shapes_of(text)[0][:MOST_SHAPES].to_pylist()
-    formats = {f for shape in shapes if (f := format_of(shape)) and f == format_of(shape, False)}
-    zoned = set(filter(is_zoned, formats))
-    times = np.full(len(text), NO_TIME)
-    for group, zone in ((zoned, "UTC"), (formats - zoned, timezone)):
-        if group:
-            times = np.maximum(times, _of_stamps(parse_dates(text, group), zone))
-    unread = times == NO_TIME
-    times[unread] = _of_numbers(numbers_of(text.filter(unread)), timezone)
     return times
 
 
-def _of_numbers(numbers: Floats, timezone: str) -> Ints:
-    finite = np.isfinite(numbers)
-    if not finite.any():
-        return np.full(len(numbers), NO_TIME)
-    typical = np.median(numbers[finite])
-    for format_, (low, high) in _DIGIT_DATES.items():
-        if low <= typical < high:
-            digits = pa.array(numbers, mask=~finite).cast(pa.int64(), safe=False).cast(pa.string())
-            return _of_stamps(parse_dates(digits, [format_]), timezone)
-    times, readable = epochs_to_ms(numbers)
-    return np.where(readable & (typical >= _EARLIEST_EPOCH), times, NO_TIME)
+def fixed_width(text: pa.Array) -> NDArray[np.bytes_]:
+    """Text that is too long to be a time becomes empty, as null does."""
+    text = pc.if_else(pc.greater(pc.binary_length(text), LONGEST_TIME), "", text).fill_null("")
+    width = max(pc.max(pc.binary_length(text)).as_py() or 0, 1)
+    padded = pc.ascii_rpad(text, width, "\0").buffers()[2]
+    return np.frombuffer(padded or b"", f"S{width}", len(text))

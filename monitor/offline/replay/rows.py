@@ -8,14 +8,14 @@ from itertools import islice
 
 import numpy as np
 
-from monitor.arrays import Bools, Ints
+from monitor.arrays import Ints
 from monitor.baseline.model import Baseline
 from monitor.errors import InputError
 from monitor.events.decoded import BAD_TIME
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
 from monitor.features.schema import Batch, Schema
-from monitor.features.values import UNIT_LIMITS
+from monitor.features.times import are_event_times
 from monitor.kafka.client import Messages
 from monitor.offline.replay.replay import Events
 from monitor.tables.columns import kind_of
@@ -36,7 +36,7 @@ def table_rows(
     def rows() -> Iterator[tuple[Batch, Ints | None]]:
         timeless = 0
         for batch, times in read_batches(table, schema, time_column, timezone, ignore):
-            if times is not None and not (timed := _readable(times)).all():
+            if times is not None and not (timed := are_event_times(times)).all():
                 timeless += len(batch) - int(timed.sum())
                 batch, times = batch[timed], times[timed]
             if len(batch):
@@ -45,12 +45,6 @@ def table_rows(
             say_once(timeless, BAD_TIME)
 
     return rows
-
-
-def _readable(times: Ints) -> Bools:
-    """From 1970 to 5138, as for the daemon. The years 1 and 9999 often stand for no time."""
-    readable: Bools = (times >= 0) & (times < 1000 * UNIT_LIMITS[0])
-    return readable
 
 
 def usual_time_column(table: Table, baseline: Baseline) -> str:
@@ -75,7 +69,7 @@ def whole_time_column(table: Table, baseline: Baseline) -> str | None:
         or kind_of(table.schema.field(name).type) != "time"
     ):
         return None
-    whole = all(_readable(times_ms(batch[name])).all() for batch in table.batches([name]))
+    whole = all(are_event_times(times_ms(batch[name])).all() for batch in table.batches([name]))
     return name if whole else None
 
 
