@@ -11,7 +11,7 @@ from monitor.arrays import Bools, Floats, Ints
 def auc_of_counts(positives: Floats | Ints, negatives: Floats | Ints) -> Floats:
     """From counts or weights by rising score, along the last axis. NaN with only one class."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.asarray((positives * _beaten(negatives)).sum(axis=-1) / positives.sum(axis=-1))
+        return np.asarray((positives * beaten(negatives)).sum(axis=-1) / positives.sum(axis=-1))
 
 
 def rank_auc(positives: NDArray[Any], negatives: NDArray[Any]) -> float:
@@ -25,8 +25,8 @@ def auc_with_errors(scores: Floats, positive: Bools) -> tuple[float, Floats]:
     """The AUC, and each row's pull on it (DeLong, DeLong and Clarke-Pearson, 1988)."""
     ranks, positives, negatives = _by_rank(scores, positive)
     auc = float(auc_of_counts(positives, negatives))
-    of_positive = (_beaten(negatives) - auc) / positives.sum()
-    of_negative = (1 - _beaten(positives) - auc) / negatives.sum()
+    of_positive = (beaten(negatives) - auc) / positives.sum()
+    of_negative = (1 - beaten(positives) - auc) / negatives.sum()
     return auc, np.where(positive, of_positive[ranks], of_negative[ranks])
 
 
@@ -37,6 +37,6 @@ def _by_rank(scores: NDArray[Any], positive: Bools) -> tuple[Ints, Ints, Ints]:
     return ranks, positives, np.bincount(ranks) - positives
 
 
-def _beaten(counts: Floats | Ints) -> Floats:
+def beaten(counts: Floats | Ints) -> Floats:
     """The share of these rows that each score beats."""
     return np.asarray((counts.cumsum(axis=-1) - counts / 2) / counts.sum(axis=-1, keepdims=True))

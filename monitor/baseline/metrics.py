@@ -8,6 +8,7 @@ are positive, so they hold where one class is reported sooner than the other.
 import numpy as np
 
 from monitor.arrays import Floats
+from monitor.auc import auc_of_counts, beaten
 from monitor.features.task import ERRORS, Task
 
 CHECKS = {
@@ -52,7 +53,7 @@ def values_of(task: Task, sums: Floats) -> dict[str, Floats]:
     true_positives, false_positives = hits[..., cut:].sum(axis=-1), misses[..., cut:].sum(axis=-1)
     true_negatives = misses[..., :cut].sum(axis=-1)
     return {
-        "auc": (_shares(hits) * _below(misses)).sum(axis=-1),
+        "auc": auc_of_counts(hits, misses),
         "accuracy": (true_positives + true_negatives) / count,
         "precision": true_positives / (true_positives + false_positives),
         "recall": true_positives / hits.sum(axis=-1),
@@ -98,16 +99,6 @@ def noise_of(task: Task, sums: Floats, reference: Floats) -> Floats:
 
 def _placement_spread(own: Floats, other: Floats) -> float:
     """One class's part in the AUC's variance (DeLong et al., 1988), over the most it could be."""
-    places = _below(other)
-    mean = _shares(own) @ places
-    return float((_shares(own) @ (places - mean) ** 2 + 1e-9) / (mean * (1 - mean) + 1e-9))
-
-
-def _shares(counts: Floats) -> Floats:
-    return np.asarray(counts / counts.sum(axis=-1, keepdims=True))
-
-
-def _below(counts: Floats) -> Floats:
-    """The share in lower bins, and half of each bin's own."""
-    shares = _shares(counts)
-    return np.asarray(shares.cumsum(axis=-1) - shares / 2)
+    places, shares = beaten(other), own / own.sum()
+    mean = shares @ places
+    return float((shares @ (places - mean) ** 2 + 1e-9) / (mean * (1 - mean) + 1e-9))

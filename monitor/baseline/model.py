@@ -104,9 +104,9 @@ class Quality(msgspec.Struct, frozen=True):
 
     sums: Packed  # by segments, like a tally's OUTCOMES
     chances: Packed | None  # of a hit, by segments and bins of scores; None for a regression
-    # For all the traffic and then each named segment, by size of window: how far each check's
-    # level may stray from the baseline's, apart from the window's own noise.
-    variances: list[dict[int, list[float]]]
+    # Variances of each check's level, for all the traffic and then for each named segment.
+    noises: list[list[float]]  # from having only so many training rows
+    variances: list[dict[int, list[float]]]  # between training's windows, by their size
     in_sample: bool = False
 
 

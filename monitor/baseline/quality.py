@@ -11,11 +11,13 @@ from scipy.optimize import isotonic_regression
 from monitor.arrays import Codes, Floats, Ints
 from monitor.baseline.importance import given_importance, learned_importance, read_importance
 from monitor.baseline.metrics import (
+    CHECKS,
     LEAST_OUTCOMES,
     levels_of,
     misses_and_hits,
     noise_of,
     outcome_count,
+    values_of,
 )
 from monitor.baseline.model import Baseline, Quality, pack
 from monitor.baseline.options import FitOptions
@@ -34,7 +36,8 @@ if TYPE_CHECKING:
     from monitor.baseline.surrogate import Surrogate
 
 SIZES_MS = (5 * MINUTE_MS, HOUR_MS, 6 * HOUR_MS, *(days * DAY_MS for days in (1, 2, 4, 7, 14, 28)))
-IN_SAMPLE_GAP = 0.05  # in the levels of `monitor.baseline.metrics`
+IN_SAMPLE_GAP = 0.04  # in the levels of `monitor.baseline.metrics`
+MEMORIZED = 0.1  # of the surrogate's error
 LEAST_WINDOWS = 6  # of a size, to say how far they vary
 SEGMENT_PRIOR = 200  # outcomes' worth of the whole model's calibration in each segment's
 
@@ -101,17 +104,17 @@ def _quality(
         sums = sums.astype(np.float32).astype(np.float64)
 
     scores, labels, segment_of = _outcomes(sampled.sample, schema)
-    variances = []
+    noises, variances = [], []
     for i, (whole, rows_) in enumerate(zip(_scopes(sums), _scopes(unweighted), strict=True)):
         by_size = {0: np.zeros_like(levels_of(task, whole))}
         if times_ms is not None:
             kept = (times_ms > NO_TIME // 2) & ((segment_of == i) | (i == 0))
             sample = scores[kept], labels[kept], times_ms[kept], sampled.weights[kept]
             by_size = _variation(task, *sample) or by_size
-        own_noise = noise_of(task, rows_, whole)
-        variances.append({size: (v + own_noise).tolist() for size, v in by_size.items()})
+        noises.append(noise_of(task, rows_, whole).tolist())
+        variances.append({size: own.tolist() for size, own in by_size.items()})
     chances = None if task.kind == "regression" else pack(_chances(task, sums))
-    return Quality(pack(sums), chances, variances)
+    return Quality(pack(sums), chances, noises, variances)
 
 
 def _outcomes(rows: pa.RecordBatch | pa.Table, schema: Schema) -> tuple[Floats, Floats, Ints]:
@@ -165,14 +168,25 @@ def _excess(gaps: Floats, noises: Floats) -> float:
 
 
 def _looks_in_sample(sampled: TrainingSample, schema: Schema, surrogate: "Surrogate") -> bool:
-    """A model remembers the labels that it was trained on, and the surrogate cannot copy that."""
+    """A model remembers the labels that it was trained on, and the surrogate cannot copy that.
+
+    A model that is merely better than its copy is right on average where the two differ. One that
+    remembers was pulled part of the way to each label, so the label lies further on still.
+    """
     assert schema.task
-    task = schema.task
+    task, guesses = schema.task, surrogate.guesses
     scores, labels, _ = _outcomes(sampled.sample.take(surrogate.held_out), schema)
     alike = np.zeros(len(scores), np.int64), 1
-    own, copied = (task.outcome_sums(s, labels, *alike)[0] for s in (scores, surrogate.guesses))
+    own, copied = (task.outcome_sums(each, labels, *alike)[0] for each in (scores, guesses))
     gap = (levels_of(task, own) - levels_of(task, copied))[0]
-    return bool(gap > max(IN_SAMPLE_GAP, 2 * np.sqrt(noise_of(task, own, copied)[0])))
+    if not gap > max(IN_SAMPLE_GAP, 2 * np.sqrt(noise_of(task, own, copied)[0])):
+        return False
+    name = CHECKS[task.kind][0]
+    errors = [abs((name != "mae") - values_of(task, sums)[name]) for sums in (own, copied)]
+    pulls = np.nan_to_num((scores - guesses) * (labels - scores))
+    comparable = task.probability or task.kind == "regression"
+    further = comparable and pulls.sum() > 3 * np.linalg.norm(pulls)
+    return bool(further or errors[0] < MEMORIZED * errors[1])
 
 
 def _chances(task: Task, sums: Floats) -> Floats:

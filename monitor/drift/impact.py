@@ -9,7 +9,7 @@ from monitor.baseline.model import Baseline
 from monitor.drift.report import ClassifierReport, FeatureScore, WindowReport
 from monitor.windows.timeline import Window
 
-MATTERS = 0.008  # a break is critical once it is expected to change this share of the decisions
+MATTERS = 0.007  # a break is critical once it is expected to change this share of the decisions
 
 
 def with_impact(report: WindowReport, window: Window, baseline: Baseline) -> WindowReport:
@@ -24,6 +24,15 @@ def with_impact(report: WindowReport, window: Window, baseline: Baseline) -> Win
     if classifier and classifier.broken:
         classifier = replace(classifier, critical=_dependence_matters(classifier, baseline))
     return replace(report, features=features, segments=segments, classifier=classifier)
+
+
+def novelty(scores: tuple[FeatureScore, ...]) -> float:
+    """From 0 to 1: the share of rows that moved, averaged over the features by importance."""
+    return sum(_moved(score) * score.importance for score in scores if score.importance)
+
+
+def _moved(score: FeatureScore) -> float:
+    return float(_beyond_noise(score.counts, score.expected).clip(0).sum())
 
 
 def _weighed(
@@ -55,8 +64,7 @@ def _effect(
     if not importance or score.prediction or score.name not in importance.shares:
         return None
     if score.name not in importance.effects:
-        moved = _beyond_noise(score.counts, score.expected).clip(0).sum()
-        return (float(moved * importance.shares[score.name]),) * 2
+        return (_moved(score) * importance.shares[score.name],) * 2
     i = schema.names.index(score.name)
     own = slice(*schema.cell_starts[i : i + 2])
     expected = _expected_cells(score, training[own], i, baseline)
