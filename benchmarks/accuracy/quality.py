@@ -23,6 +23,7 @@ Part = StrEnum("Part", ["impact", "measured", "estimated", "degraded"])
 WINDOW_ROWS = 2000
 OUTCOMES = 5000
 TRIALS = 200
+BASELINES = 5
 
 
 def faults(model: Served, rows: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
@@ -137,16 +138,17 @@ def report_estimated(models: list[Served]) -> None:
 
 
 def report_degraded(models: list[Served]) -> None:
-    """Windows and a baseline are drawn from the same rows, so that nothing else changes."""
+    """Windows and baselines are drawn from the same rows, so that nothing else changes."""
     shares = {}
     for model in models:
         rows = pd.concat([model.reference, model.live])[[SCORE, LABEL]]
-        baseline = Baseline.fit(_drawn(rows, 20_000, 0), prediction=SCORE, label=LABEL)
+        draws = (_drawn(rows, 20_000, TRIALS + seed) for seed in range(1, BASELINES + 1))
+        baselines = [Baseline.fit(own, prediction=SCORE, label=LABEL) for own in draws]
         auc = metrics.roc_auc_score(rows[LABEL], rows[SCORE])
         swapped = brentq(lambda share, auc=auc: share * (auc - 0.5) - 0.05, 0, 10)
         flags = []
         for seed in range(1, TRIALS + 1):
-            same = _drawn(rows, OUTCOMES, seed)
+            same, baseline = _drawn(rows, OUTCOMES, seed), baselines[seed % BASELINES]
             labels = same[LABEL].to_numpy(copy=True)
             np.random.default_rng(seed).shuffle(labels[: round(swapped * OUTCOMES)])
             flags.append(

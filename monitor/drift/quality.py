@@ -21,9 +21,9 @@ from monitor.features.task import OUTCOMES, PREDICTIONS, UNSAMPLED, Task
 from monitor.windows.timeline import Window
 
 # For each check: the share of windows that noise alone may flag, and the least fall worth saying.
-# In its levels, 0.05 takes an AUC from 0.80 to 0.78, and 0.1 adds a tenth to an MAE.
+# In its levels, 0.065 takes an AUC from 0.80 to 0.773, and 0.1 adds a tenth to an MAE.
 LIMITS = {
-    "auc": (0.004, 0.05),
+    "auc": (0.004, 0.065),
     "recall": (0.0005, 0.1),
     "specificity": (0.0005, 0.1),
     "accuracy": (0.003, 0.05),
