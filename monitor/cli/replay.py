@@ -1,5 +1,6 @@
 """`skewd replay`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -45,20 +46,19 @@ def replay(
     read: ReadOptions,
 ) -> None:
     """Say what the daemon would have said of a file of past events."""
-    from monitor.export import csv, json, page, terminal
+    from monitor.export import csv, json, terminal
+    from monitor.export.replay_view import replay_page
     from monitor.offline.replay.request import Request
 
     configure_logs()
     request = Request.of(baseline, window, step, time_column, timezone, config, model)
-    checksum = request.baseline.checksum
-    reports = request.replay(events, read)
-    if html:
-        reports = page.replay_page(reports, html, events, checksum)
-    if format == "json":
-        json.print_json(reports)
-    elif format == "csv":
-        csv.print_csv(reports)
-    elif window == "month":
-        terminal.print_bin_tables(reports)
-    else:
-        terminal.print_timeline(reports)
+    with replay_page(html, events) if html else nullcontext(iter) as record:
+        reports = record(request.replay(events, read))
+        if format == "json":
+            json.print_json(reports)
+        elif format == "csv":
+            csv.print_csv(reports)
+        elif window == "month":
+            terminal.print_bin_tables(reports)
+        else:
+            terminal.print_timeline(reports)

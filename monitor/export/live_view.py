@@ -1,89 +1,175 @@
 """The daemon's status as the page's data: every model in brief, and one window in full."""
 
 import time
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from monitor.drift.report import WindowReport
 from monitor.export.history import History
 from monitor.export.status import ModelStatus, Status
-from monitor.export.views import Data, history_view, window_view
+from monitor.export.views import (
+    Data,
+    history_view,
+    incident_view,
+    local,
+    summary,
+    tally,
+    window_view,
+)
 
-_WORST_FIRST = ("skewed", "silent", "stalled", "ok", "filling", "too_few_events")
+HISTORY_ROWS = 50
+_WORST_FIRST = (
+    *("critical", "blind", "silent", "failed", "broken", "degraded", "stalled", "skewed", "mended"),
+    *("ok", "filling", "waiting", "too_few_events"),
+)
 
 
-def live_view(status: Status, model_name: str | None, window_name: str | None) -> Data:
-    """With no name given, the model and the window that most need a look."""
-    now_ms = round(time.time() * 1000)
-    states = {model: _model_state(model, now_ms) for model in status.models}
-    models = sorted(states, key=lambda model: _WORST_FIRST.index(states[model]))
-    model = next((m for m in models if m.name == model_name), models[0] if models else None)
+class Verdict(NamedTuple):
+    status: str
+    text: str
+    since: str = ""
+
+    @property
+    def rank(self) -> int:
+        return _WORST_FIRST.index(self.status)
+
+    @property
+    def need(self) -> int:
+        """A window that is clean now is more worth opening than one that holds an old fault."""
+        return _WORST_FIRST.index("filling") if self.status == "mended" else self.rank
+
+
+def live_view(status: Status, asked: Mapping[str, str]) -> Data:
+    """The overview, and the model that is asked for or is the only one."""
+    verdicts = {model: _model_verdict(status, model) for model in status.models}
+    models = sorted(verdicts, key=lambda model: (verdicts[model].rank, model.name))
     notices = _notices(status)
-    if model is None:
-        return {"kind": "live", "notices": notices, "tabs": [], "views": []}
-    if model_name not in (None, model.name):
-        notices.append(f"There is no model named “{model_name}”.")
-    if _is_silent(model, now_ms):
-        notices.append(f"No event has been counted for {_age(now_ms - model.last_event_ms)}.")
-    return {
-        "kind": "live",
-        "notices": notices,
-        "tabs": [{"name": m.name, "status": states[m], "current": m is model} for m in models],
-        "views": [_model_view(status, model, window_name)],
+    name = asked.get("model", models[0].name if len(models) == 1 else None)
+    chosen = [model for model in models if model.name == name]
+    if name is not None and not chosen:
+        notices.append(f"There is no model “{name}” here.")
+    rows = [
+        {"name": model.name, "to": {"model": model.name}, "status": of.status, "text": of.text}
+        | {"aside": of.since}
+        for model, of in ((model, verdicts[model]) for model in models)
+    ]
+    overview = {
+        "noun": "models",
+        "status": verdicts[models[0]].status if models else "waiting",
+        "headline": tally(verdicts[model].status for model in models) or "No model is loaded",
+        "rows": rows,
     }
+    views = [
+        _model_view(status, m, asked, notices) | {"status": verdicts[m].status} for m in chosen
+    ]
+    return {"kind": "live", "notices": notices, "overview": overview, "views": views}
 
 
-def _model_view(status: Status, model: ModelStatus, window_name: str | None) -> Data:
-    states = {window: _window_state(model, window) for window in model.windows}
-    window = min(
-        states,
-        key=lambda w: (w.name != window_name, _WORST_FIRST.index(states[w])),
-        default=None,
-    )
+def _model_view(
+    status: Status, model: ModelStatus, asked: Mapping[str, str], notices: list[str]
+) -> Data:
+    trouble = _trouble(status, model)
+    verdicts = {window: _window_verdict(model, window, trouble) for window in model.windows}
+    window = min(verdicts, key=lambda w: (w.name != asked.get("window"), verdicts[w].need))
+    if asked.get("window", window.name) != window.name:
+        notices.append(f"There is no window “{asked['window']}” here.")
+    shown, verdict = window_view(window, [asked.get("segment", "")]), verdicts[window]
+    if verdict.status != shown["status"]:
+        shown |= {"status": verdict.status, "headline": verdict.text, "notes": []}
+    if trouble and trouble is not verdict:
+        notices.append(trouble.text)
+    past = model.history.get(window.name, History())
+    incidents = [
+        incident_view(incident, ongoing, window.timezone)
+        for ongoing, some in ((True, past.ongoing), (False, past.ended))
+        for incident in sorted(some, key=lambda i: (not i.finding.broken, -i.last))
+    ]
+    wanted = asked.get("filter") or asked.get("feature", "")
     lag = sum(lag for (topic, _), lag in status.lag.items() if topic == model.topic)
-    rejected = [(f"rejected as {why}", f"{n:,}") for why, n in model.rejected_total.items() if n]
-    view = {
+    return {
         "name": model.name,
-        "sides": ("training", "live"),
+        "scope": {"model": model.name, "window": window.name},
+        "sides": (window.reference, "live"),
         "facts": [
             ("topic", model.topic),
             ("baseline", model.checksum),
+            ("against", window.reference),
             ("counted", f"{model.events_total:,}"),
             ("lag", f"{lag:,}"),
-            *rejected,
+            *((f"rejected as {why}", f"{n:,}") for why, n in model.rejected_total.items() if n),
+            *((f"outcomes {how}", f"{n:,}") for how, n in model.outcomes_total.items() if n),
             *model.labels.items(),
         ],
-        "tabs": [{"name": w.name, "status": states[w], "current": w is window} for w in states],
+        "tabs": [{"name": w.name, "status": verdicts[w].status} for w in verdicts],
+        "canary": _canary(model),
+        "windows": [shown],
+        "incidents": incidents,
+        "history": history_view(past.moments, past.features, window, HISTORY_ROWS, wanted),
     }
-    if window is None:
-        return view
-    past = model.history.get(window.name, History())
-    history = history_view(past.moments, past.features)
-    return view | {"windows": [window_view(window)], "history": history}
 
 
-def _window_state(model: ModelStatus, window: WindowReport) -> str:
-    state = window.status
-    return "filling" if state == "ok" and window.state == "filling" else state
+def _model_verdict(status: Status, model: ModelStatus) -> Verdict:
+    trouble = _trouble(status, model)
+    verdicts = [_window_verdict(model, window, trouble) for window in model.windows]
+    if (canary := _canary(model)) and canary["status"] == "failed":
+        verdicts.append(Verdict("failed", canary["reason"]))
+    return min(verdicts, key=lambda verdict: verdict.rank)
 
 
-def _model_state(model: ModelStatus, now_ms: int) -> str:
-    states = [_window_state(model, window) for window in model.windows]
-    if model.adversary and model.adversary.skewed:
-        states.append("skewed")
-    if _is_silent(model, now_ms):
-        states.append("silent")
-    return min(states, key=_WORST_FIRST.index, default="too_few_events")
+def _window_verdict(model: ModelStatus, window: WindowReport, trouble: Verdict | None) -> Verdict:
+    """Scores that flag nothing are no all-clear while the model is in trouble."""
+    flagged, own = window.flagged, summary(window)
+    if trouble and not flagged:
+        return trouble
+    if not flagged:
+        return Verdict(own["status"], own["headline"])
+    newest = min((w for w in model.windows if w.level), key=lambda w: w.events, default=window)
+    # As in the alerts: the newest window has had the same fault, and has it no longer.
+    over = {
+        incident.finding.what
+        for incident in model.history.get(newest.name, History()).ended
+        if incident.finding.broken and (incident.end_ms or 0) > (window.start_ms or 0)
+    } - {finding.what for finding in newest.flagged if finding.broken}
+    if newest is not window and not trouble and all(f.what in over for f in flagged):
+        text = f"{own['headline']} in {window.name}, but no longer in the last {newest.name}"
+        return Verdict("mended", text)
+    worst = flagged[0]
+    more = f" (and {len(flagged) - 1:,} more)" * (len(flagged) > 1)
+    since = local(worst.since_ms, window.timezone, "%Y-%m-%d %H:%M %Z")
+    return Verdict(worst.level, f"{worst}{more}", since)
 
 
-def _is_silent(model: ModelStatus, now_ms: int) -> bool:
-    limit_ms = model.expect_events_within_ms
-    return limit_ms is not None and now_ms - model.last_event_ms > limit_ms
+def _trouble(status: Status, model: ModelStatus) -> Verdict | None:
+    """Why the model shows no scores of current events."""
+    silent_ms = round(time.time() * 1000) - model.last_event_ms
+    rejected = {why: n for why, n in model.rejected_total.items() if n and why != "tombstone"}
+    if model.blind:
+        return Verdict("blind", model.blind.text)
+    if status.problem or not status.healthy:
+        return Verdict("blind", f"Not ready: {status.problem or 'the main loop is stuck'}")
+    if rejected and not model.events_total:
+        why = max(rejected, key=rejected.__getitem__)
+        return Verdict("blind", f"Every event has been rejected, most of them as {why}")
+    if model.waiting:
+        return Verdict("waiting", model.waiting)
+    if model.expect_events_within_ms is not None and silent_ms > model.expect_events_within_ms:
+        return Verdict("silent", f"No event has been counted for {_age(silent_ms)}")
+    return None
+
+
+def _canary(model: ModelStatus) -> Data | None:
+    if not (canary := model.canary):
+        return None
+    status = "passed" if canary.passed else "failed" if canary.decided else "undecided"
+    about = {"against": canary.against, "events": canary.events, "reason": canary.reason}
+    return {"status": status, **about}
 
 
 def _notices(status: Status) -> list[str]:
     notices = []
     if not status.healthy:
         notices.append("The main loop is stuck. Restart skewd.")
-    if status.problem:
+    if status.problem and not status.models:
         notices.append(f"Not ready: {status.problem}")
     if not status.reload_ok:
         notices.append("The last reload failed and the old config is running. The log says why.")

@@ -1,4 +1,4 @@
-"""The status page, and the same page as a file for `replay` and `compare`.
+"""The status page, and the same page as a file for `compare` and `replay`.
 
 A page is one script, one style sheet and its data as JSON. The script writes users' text only
 into text nodes, and the page's own policy lets it load nothing.
@@ -6,9 +6,8 @@ into text nodes, and the page's own policy lets it load nothing.
 
 import base64
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -19,10 +18,10 @@ import msgspec
 
 from monitor.drift.report import WindowReport
 from monitor.errors import InputError
-from monitor.export.replay_view import ReplayView
-from monitor.export.views import Data, window_view
+from monitor.export.views import Data, tally, window_view
 
-_SCRIPTS = ("dom.js", "history.js", "features.js", "page.js")
+_SCRIPTS = ("vendor/preact", "vendor/htm", "parts", "cards", "history", "features", "page")
+_VERDICTS = ("different", "inconclusive", "same")
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class Compared:
     window: WindowReport | None  # None where nothing could be scored
     findings: Sequence[str] = ()
     grids: Sequence[Grid] = ()
+    name: str = ""  # in a folder of tables
+    marked: Mapping[str, str] = field(default_factory=dict)  # columns that differ, but not by PSI
 
 
 def check_page_path(path: Path) -> None:
@@ -51,39 +52,38 @@ def check_page_path(path: Path) -> None:
         raise InputError(f"--html would overwrite {path}: give it a name that ends in .html")
 
 
-def replay_page(
-    results: Iterable[WindowReport], path: Path, source: str, checksum: str
-) -> Iterator[WindowReport]:
-    """Pass the results on, and write their page after the last."""
-    check_page_path(path)
-
-    def recorded() -> Iterator[WindowReport]:
-        views: dict[str, ReplayView] = defaultdict(ReplayView)
-        for window in results:
-            views[window.name].add(window)
-            yield window
-        shown = [view.data(name, source, checksum) for name, view in views.items()]
-        notices = [] if views else ["No window holds any event."]
-        _write(path, {"kind": "replay", "views": shown, "notices": notices})
-
-    return recorded()
-
-
 def compare_page(path: Path, comparisons: Sequence[Compared]) -> None:
     check_page_path(path)
-    _write(path, {"kind": "compare", "views": [_compared_view(each) for each in comparisons]})
+    worst_first = sorted(comparisons, key=lambda each: _VERDICTS.index(each.verdict))
+    views = [_compared_view(each) for each in worst_first]
+    rows = [
+        {"name": view["name"], "to": view["scope"], "status": each.verdict, "text": each.summary}
+        | {"aside": f"{each.window.events:,}" if each.window else ""}
+        for each, view in zip(worst_first, views, strict=True)
+    ]
+    overview = {
+        "noun": "tables",
+        "status": worst_first[0].verdict if rows else "inconclusive",
+        "headline": f"{tally(each.verdict for each in worst_first)}, of {len(rows):,} in all",
+        "rows": rows,
+    }
+    data = {"kind": "compare", "notices": [], "views": views}
+    write_page(path, data if len(views) == 1 else data | {"overview": overview})
 
 
 def _compared_view(compared: Compared) -> Data:
-    scores = window_view(compared.window) if compared.window else {}
+    scores = window_view(compared.window, marked=compared.marked) if compared.window else {}
     window = scores | {
         "status": compared.verdict,
         "headline": "B differs from A" if compared.verdict == "different" else compared.summary,
-        "findings": compared.findings,
+        "findings": [{"text": text} for text in compared.findings],
+        "notes": [],
+        "facts": [],
     }
+    name = compared.name or compared.b or compared.a
     return {
-        "name": compared.b or compared.a,
-        "tab": compared.b or compared.a,
+        "name": name,
+        "scope": {"table": name},
         "status": compared.verdict,
         "sides": ("A", "B"),
         "facts": [("A", compared.a), ("B", compared.b)],
@@ -105,7 +105,7 @@ def _from_numpy(value: Any) -> Any:
     return value.tolist()
 
 
-def _write(path: Path, data: Data) -> None:
+def write_page(path: Path, data: Data) -> None:
     try:
         path.write_bytes(page(data))
     except OSError as error:
@@ -117,7 +117,7 @@ def _write(path: Path, data: Data) -> None:
 @cache
 def _shell() -> tuple[bytes, bytes]:
     """The page before and after its data."""
-    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
+    style, script = _asset("page.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     html = Template(_asset("page.html")).substitute(
         style=style, style_hash=_hash(style), script=script, script_hash=_hash(script), data="\0"
     )

@@ -1,75 +1,146 @@
-"""A replay of any length as a page's data of bounded size."""
+"""A replay of any length as a page of bounded size."""
 
-import heapq
+import base64
+import logging
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-from monitor.drift.report import WindowReport
-from monitor.export.history import Moment
-from monitor.export.views import Data, history_view, summary, window_view
+import msgspec
 
-MOST_HISTOGRAMS = 20_000  # windows times features; the other windows keep verdicts and scores
-_GOLDEN_RATIO = 0.6180339887  # its multiples pick evenly from a run of unknown length
+from monitor.drift.report import LEVELS, WindowReport
+from monitor.export.history import Incident, Moment, follow
+from monitor.export.page import check_page_path, encode, write_page
+from monitor.export.terminal import totals
+from monitor.export.views import Data, history_view, incident_view, summary, window_view
+
+MOST_PACKED_BYTES = 60_000_000  # of bins; half of it is kept for windows that start an incident
+MOST_HISTORY_POINTS = 500_000
+MOST_PRINTED_WINDOWS = 36  # but every month is printed
+
+Recorder = Callable[[Iterable[WindowReport]], Iterator[WindowReport]]
+
+
+@contextmanager
+def replay_page(path: Path, source: str) -> Iterator[Recorder]:
+    """Gives a function that passes reports on. Their page is written at the end, with the warnings
+    that were logged meanwhile, such as of rows left out."""
+    check_page_path(path)
+    views: dict[str, ReplayView] = defaultdict(ReplayView)
+    rest: Iterator[WindowReport] = iter(())
+
+    def record(reports: Iterable[WindowReport]) -> Iterator[WindowReport]:
+        nonlocal rest
+        rest = (views[report.name].add(report) for report in reports)
+        return rest
+
+    def write() -> None:
+        for _ in rest:
+            pass
+        shown = [view.data(source) for view in views.values()]
+        tabs = [{"name": v["scope"]["window"], "status": v["status"]} for v in shown]
+        notices = [*warnings.said, *([] if views else ["No window holds any event."])]
+        shown.sort(key=lambda view: (*LEVELS, "too_few_events").index(view["status"]))
+        shown = [view | {"tabs": tabs} for view in shown]
+        write_page(path, {"kind": "replay", "notices": notices, "views": shown})
+
+    logging.getLogger("monitor").addHandler(warnings := _Warnings(logging.WARNING))
+    try:
+        yield record
+    except (BrokenPipeError, SystemExit):  # as Rich answers `| head`
+        write()
+        raise
+    else:
+        write()
+    finally:
+        logging.getLogger("monitor").removeHandler(warnings)
+
+
+class _Warnings(logging.Handler):
+    said: tuple[str, ...] = ()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.said = tuple(dict.fromkeys((*self.said, f"Warning: {record.getMessage()}")))
 
 
 class ReplayView:
     """Of one kind of window."""
 
     def __init__(self) -> None:
-        self._summaries: list[Data] = []
+        self._windows: list[Data] = []
         self._moments: list[Moment] = []
         self._features: list[str] = []
-        self._kept: list[tuple[tuple[bool, bool, float], int, WindowReport]] = []  # a heap
-        self._histograms = 0
-        self._last_flags: object = None
+        self._ongoing: tuple[Incident, ...] = ()
+        self._ended: list[Incident] = []
+        self._bytes = 0
 
-    def add(self, window: WindowReport) -> None:
+    def add(self, window: WindowReport) -> WindowReport:
+        number, self._last = len(self._windows), window
         self._moments.append(Moment.of(window))
-        self._summaries.append(summary(window))
-        if window.features:
-            self._features = [feature.name for feature in window.features]
-            flags = window.status == "skewed", [feature.skewed for feature in window.features]
-            onset = window.status == "skewed" and flags != self._last_flags
-            self._keep(window, onset, window.status == "skewed")
-            self._last_flags = flags
+        self._features = [feature.name for feature in window.features] or self._features
+        self._ongoing, ended = follow(self._ongoing, window, number)
+        self._ended += ended
+        period = window.period or f"Window {number + 1:,}"
+        brief = summary(window) | {"period": period}
+        brief["facts"].append(f"baseline {window.baseline}")
+        onset = any(incident.first == number for incident in self._ongoing)
+        if self._bytes < MOST_PACKED_BYTES / (1 if onset else 2):
+            packed = base64.b64encode(zlib.compress(encode(window_view(window) | brief)))
+            self._bytes += len(packed)
+            brief["packed"] = packed.decode()
+        self._windows.append(brief)
+        return window
 
-    def _keep(self, result: WindowReport, onset: bool, skewed: bool) -> None:
-        index = len(self._summaries) - 1
-        heapq.heappush(self._kept, ((onset, skewed, index * _GOLDEN_RATIO % 1), index, result))
-        self._histograms += _histograms(result)
-        while self._histograms > MOST_HISTOGRAMS and len(self._kept) > 1:
-            _, _, dropped = heapq.heappop(self._kept)
-            self._histograms -= _histograms(dropped)
-
-    def data(self, name: str, source: str, checksum: str) -> Data:
-        windows = list(self._summaries)
-        for _, index, result in self._kept:
-            windows[index] = window_view(result)
-        history = history_view(self._moments, self._features)
-        skewed = sum(s["status"] == "skewed" for s in self._summaries)
+    def data(self, source: str) -> Data:
+        """It opens where the worst incident began, or else on the last window with a verdict."""
+        last, windows = self._last, self._windows
+        incidents = sorted(
+            (*self._ongoing, *self._ended),
+            key=lambda i: (LEVELS.index(i.finding.level), i.first - i.last, i.first),
+        )
+        scored = [number for number, moment in enumerate(self._moments) if moment.level]
+        selected = incidents[0].first if incidents else max(scored, default=0)
+        whole = last.name == "month" or len(windows) <= MOST_PRINTED_WINDOWS
+        status = incidents[0].finding.level if incidents else "ok" if scored else "too_few_events"
+        notes = []
+        if left_out := sum("packed" not in window for window in windows):
+            notes = [f"The bins of {left_out:,} windows did not fit. --format csv prints them all."]
+        most = max(20, MOST_HISTORY_POINTS // len(windows))
+        ongoing = set(self._ongoing)
         return {
             "name": source,
-            "tab": name,
-            "status": "skewed" if skewed else "ok" if self._features else "too_few_events",
-            "sides": ("training", "replayed"),
+            "scope": {"window": last.name},
+            "status": status,
+            "sides": (last.reference, "replayed"),
             "facts": [
-                ("baseline", checksum),
-                ("window", name),
-                ("windows skewed", f"{skewed:,} of {len(windows):,}"),
+                ("baseline", last.baseline),
+                ("against", last.reference),
+                ("window", last.name),
             ],
-            "windows": windows,
-            "selected": self._worst(),
-            "history": history,
+            "summary": {
+                "status": status,
+                "headline": totals(Counter(moment.level for moment in self._moments)),
+                "notes": notes,
+            },
+            "windows": [
+                _unpacked(window) if whole or number == selected else window
+                for number, window in enumerate(windows)
+            ],
+            "selected": selected,
+            "printed_whole": whole,
+            "incidents": [
+                incident_view(incident, incident in ongoing, last.timezone)
+                | {"at": incident.first + 1}
+                for incident in incidents
+            ],
+            "history": history_view(self._moments, self._features, last, most),
         }
 
-    def _worst(self) -> int:
-        """The window to open on: of those most skewed the first, or else the last."""
-        kept = {index: window for _, index, window in self._kept}
-        skewed = sorted(index for index in kept if kept[index].status == "skewed")
 
-        def severity(index: int) -> float:
-            return max((f.excess for f in kept[index].features if f.skewed), default=0)
-
-        return max(skewed, key=severity, default=max(kept, default=0))
-
-
-def _histograms(window: WindowReport) -> int:
-    return len(window.features) + sum(len(segment.features) for segment in window.segments)
+def _unpacked(window: Data) -> Data | msgspec.Raw:
+    """Paper cannot wait for the browser to inflate it."""
+    if "packed" not in window:
+        return window
+    return msgspec.Raw(zlib.decompress(base64.b64decode(window["packed"])))

@@ -10,6 +10,7 @@ import ssl
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -32,6 +33,8 @@ log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 128  # one more closes the connection that has been quiet for longest
 QUIET_TIMEOUT_S = 90
+MAX_UNSENT_BYTES = 16_000_000  # beyond it the quietest readers are cut off, down to two
+_CHUNK_BYTES = 65_536
 
 _ADDRESS = re.compile(r"(?:\[([0-9A-Fa-f:.]+(?:%[\w.-]+)?)\]|([\w.-]*)):(\d{1,5})", re.ASCII)
 
@@ -59,7 +62,7 @@ def parse_listen(text: str) -> Listen:
 
 
 def serve(listen: Listen, status: Callable[[], Status]) -> "Server":
-    """Start serving in a thread. `status` is called for each request, on that request's thread."""
+    """Start serving in a thread. `status` is called for each request, on other threads."""
     try:
         return Server(listen, Routes(status))
     except OSError as error:
@@ -102,8 +105,7 @@ class Routes:
         return Response(HTTPStatus.NOT_FOUND, b"not found: try /, /metrics, /-/healthy, /-/ready\n")
 
     def _view(self, query: str) -> Data:
-        chosen = dict(parse_qsl(query))
-        return live_view(self._status(), chosen.get("model"), chosen.get("window"))
+        return live_view(self._status(), dict(parse_qsl(query)))
 
 
 def _probe(quality: str, problem: str | None) -> Response:
@@ -120,7 +122,10 @@ class Server(socketserver.ThreadingTCPServer):
     def __init__(self, listen: Listen, routes: Routes) -> None:
         self.routes = routes
         self._certificate = listen.tls_cert and Certificate(listen.tls_cert, listen.tls_key)
-        self._connections: dict[socket.socket, None] = {}  # the longest quiet first
+        # The longest quiet first, with the size of the answer that each is being sent.
+        self._connections: dict[socket.socket, int] = {}
+        # One at a time and in one thread's heap, however many ask at once.
+        self.answers = ThreadPoolExecutor(1, "answers")
         self._lock = threading.Lock()
         if ":" in listen.host or (not listen.host and socket.has_dualstack_ipv6()):
             self.address_family = socket.AF_INET6
@@ -141,7 +146,9 @@ class Server(socketserver.ThreadingTCPServer):
     def close(self) -> None:
         self.shutdown()
         self.server_close()
-        self._hang_up(keep=0)
+        with self._lock:
+            self._hang_up(list(self._connections))
+        self.answers.shutdown(wait=False)
 
     def server_bind(self) -> None:
         if self.address_family == socket.AF_INET6:
@@ -155,13 +162,16 @@ class Server(socketserver.ThreadingTCPServer):
                 connection, server_side=True, do_handshake_on_connect=False
             )
         self.heard_from(connection)
-        self._hang_up(keep=MAX_CONNECTIONS)
         return connection, address
 
-    def heard_from(self, connection: socket.socket) -> None:
+    def heard_from(self, connection: socket.socket, holding_bytes: int = 0) -> None:
         with self._lock:
             self._connections.pop(connection, None)
-            self._connections[connection] = None
+            self._connections[connection] = holding_bytes
+            self._hang_up(list(self._connections)[:-MAX_CONNECTIONS])
+            for quietest in [each for each, size in self._connections.items() if size][:-2]:
+                if sum(self._connections.values()) > MAX_UNSENT_BYTES:
+                    self._hang_up([quietest])
 
     def shutdown_request(self, request: Any) -> None:
         with self._lock:
@@ -172,13 +182,11 @@ class Server(socketserver.ThreadingTCPServer):
         if not isinstance(sys.exception(), OSError):  # clients come and go
             log.exception("an HTTP connection failed")
 
-    def _hang_up(self, keep: int) -> None:
-        with self._lock:
-            while len(self._connections) > keep:
-                quietest = next(iter(self._connections))
-                del self._connections[quietest]
-                with suppress(OSError):  # beneath TLS, whose state is the other thread's
-                    socket.socket.shutdown(quietest, socket.SHUT_RDWR)
+    def _hang_up(self, connections: list[socket.socket]) -> None:
+        for connection in connections:
+            del self._connections[connection]
+            with suppress(OSError):  # beneath TLS, whose state is the other thread's
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -189,22 +197,31 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.server.heard_from(self.connection)
-        try:
-            code, body, content_type = self.server.routes.get(self.path)
-        except Exception:
-            log.exception("an HTTP request failed")
-            code, body, content_type = Response(HTTPStatus.INTERNAL_SERVER_ERROR, b"see the log\n")
+        compress = gzip_accepted(self.headers.get("Accept-Encoding", ""))
+        if self.path.startswith("/-/"):  # a probe must not wait behind scrapes
+            code, body, content_type = self._answer(compress)
+        else:
+            code, body, content_type = self.server.answers.submit(self._answer, compress).result()
         self.send_response(code)
-        if gzip_accepted(self.headers.get("Accept-Encoding", "")):
-            body = gzip.compress(body, compresslevel=1)
+        if compress:
             self.send_header("Content-Encoding", "gzip")
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Cache-Control", "no-store")
         self.send_header("X-Content-Type-Options", "nosniff")
         self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body)
+        for start in range(0, len(body) if self.command == "GET" else 0, _CHUNK_BYTES):
+            self.server.heard_from(self.connection, len(body))
+            self.wfile.write(body[start : start + _CHUNK_BYTES])
+        self.server.heard_from(self.connection)
+
+    def _answer(self, compress: bool) -> Response:
+        try:
+            response = self.server.routes.get(self.path)
+        except Exception:
+            log.exception("an HTTP request failed")
+            response = Response(HTTPStatus.INTERNAL_SERVER_ERROR, b"see the log\n")
+        return response._replace(body=gzip.compress(response.body, 1)) if compress else response
 
     do_HEAD = do_GET
 

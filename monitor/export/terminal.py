@@ -69,7 +69,7 @@ def _timeline_row(number: int, window: WindowReport) -> Text:
     if not window.features:
         return row.append(window.status.replace("_", " "), "dim")
     level = window.level or window.state
-    row.append(_STATUS.format(_word(level)), _STYLES.get(level, "dim"))
+    row.append(_STATUS.format(word(level)), _STYLES.get(level, "dim"))
     worst, lines = ranked(window.features)[0], window.findings
     notes = lines[:1]
     if len(lines) > 1:
@@ -115,7 +115,7 @@ def print_bin_tables(results: Iterable[WindowReport]) -> None:
     """Each window's PSI, feature by feature and bin by bin, as model validators file it."""
     console = stdout()
     for window in results:
-        status = _word(window.level or window.state)
+        status = word(window.level or window.state)
         title = f"{_period(window)}: {window.events:,} events, {status}"
         console.print(plain(f"{title}. Baseline {window.baseline}.", "bold"), soft_wrap=True)
         for line in (*window.findings, *_model_lines(window)):
@@ -126,21 +126,27 @@ def print_bin_tables(results: Iterable[WindowReport]) -> None:
             if feature.impact is not None:
                 heading.append(f", impact {feature.impact:.3f}")
             if feature.skewed:
-                heading.append(f", {_word(feature.level)}", _STYLES[feature.level])
+                heading.append(f", {word(feature.level)}", _STYLES[feature.level])
             console.print(Text("\n") + heading, soft_wrap=True)
             console.out(_bin_table(feature))
         console.print()
 
 
-def _model_lines(window: WindowReport) -> list[str]:
-    prediction, quality = window.prediction, window.quality
-    lines = []
+def prediction_figures(window: WindowReport) -> dict[str, str]:
+    prediction, figures = window.prediction, {}
     if prediction and prediction.mean is not None:
-        lines.append(f"mean prediction {prediction.mean:.4g}")
+        figures["mean prediction"] = f"{prediction.mean:.4g}"
     if prediction and prediction.positive_rate is not None:
-        lines.append(f"positive rate {prediction.positive_rate:.1%}")
-    if quality:
-        lines += [f"{quality.labelled:,} outcomes", *_quality_figures(quality), *quality.notes]
+        figures["positive rate"] = f"{prediction.positive_rate:.1%}"
+    if window.quality and window.quality.labelled:
+        figures["outcomes"] = f"{window.quality.labelled:,}"
+    return figures
+
+
+def _model_lines(window: WindowReport) -> list[str]:
+    lines = [f"{name} {figure}" for name, figure in prediction_figures(window).items()]
+    if quality := window.quality:
+        lines += [*_quality_figures(quality), *quality.notes]
     return lines
 
 
@@ -155,7 +161,7 @@ def _quality_figures(quality: QualityReport) -> list[str]:
     ]
 
 
-def _word(level: str) -> str:
+def word(level: str) -> str:
     return "broken" if level == "critical" else level.replace("_", " ")
 
 

@@ -1,207 +1,150 @@
-"""The pages, in a real browser."""
+"""The reports of `replay` and `compare`, in a real browser and on paper."""
 
 import re
-from contextlib import closing
-from urllib.parse import urlencode
+import subprocess
+import sys
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from playwright.sync_api import expect
 
-from monitor.drift.report import SegmentScore
+from monitor import Baseline
 from monitor.errors import InputError
 from monitor.export import replay_view
-from monitor.export.history import Moment
-from monitor.export.page import Compared, Grid, compare_page, replay_page
-from monitor.export.server import Listen, serve
-from tests.support.browser import chromium
-from tests.support.reports import AWKWARD, adversary, feature, model, shifted, status, window
+from monitor.export.page import Compared, Grid, compare_page
+from monitor.export.replay_view import replay_page
+from tests.support.browser import inaccessible
+from tests.support.command import skewd
+from tests.support.programs import program, succeed
+from tests.support.reports import AWKWARD, broken, feature, shifted, window
+
+CALM = feature("income", psi=0.05)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on a script error, a breach of the page's policy or a load of anything."""
-    faults = []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda r: r.resource_type in ("document", "fetch") or faults.append(r))
-        yield page
-    assert faults == []
-
-
-@pytest.fixture
-def daemon():
-    """A server of whatever is put in its `.status`."""
-    with closing(serve(Listen("127.0.0.1", 0), lambda: server.status)) as server:
-        server.url = f"http://127.0.0.1:{server.port}/"
-        yield server
-
-
-def watched(*windows, **changes):
-    return model(*windows, expect_events_within_ms=None, **changes)
-
-
-def replayed(page, tmp_path, results):
-    path = tmp_path / "replay.html"
-    assert list(replay_page(results, path, "events.parquet", "9f2c41d0")) == results
+def replayed(page, tmp_path, reports):
+    with replay_page(path := tmp_path / "replay.html", "events.parquet") as record:
+        assert list(record(reports)) == reports
     page.goto(path.as_uri())
 
 
-def test_it_opens_on_the_trouble_and_says_how_the_data_changed(page, daemon):
-    nulls = feature("country", (20, 20, 20, 9, 31, 0), cause="missing")
-    past = tuple(
-        Moment.of(window(feature(), country, hour=hour), adversary())
-        for hour, country in enumerate([feature("country"), nulls, nulls])
-    )
-    broken = watched(window(feature(), name="5m"), window(feature(), nulls), history={"1h": past})
-    daemon.status = status(watched(window(feature()), name="churn"), broken)
-    page.goto(daemon.url)
-    expect(page.locator("h1")).to_have_text("fraud")
-    expect(page.locator(".verdict")).to_contain_text("country: 31% missing, none in training")
-    expect(page.locator(".feature .name")).to_have_text(["country", "age"])
-    expect(page.locator(".leading > *")).to_have_text(["missing", "", "0%", "31.0%", "31", "97%"])
-    expect(page.locator(".row", has_text="country").locator(".hot")).to_have_count(2)
-    page.get_by_role("link", name="5m").click()
-    expect(page.locator(".verdict h2")).to_have_text("No skew")
-    page.get_by_role("link", name="churn").click()
-    expect(page.locator("h1")).to_have_text("churn")
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """Three months of events that lack a category, and a few that lack a time."""
+    rng = np.random.default_rng(0)
+    times = np.arange("2024-01-01", "2024-04-01", np.timedelta64(1, "h"), "datetime64[s]")
+    train = {"age": rng.normal(40, 9, 3000), "plan": rng.choice(["free", "pro", "team"], 3000)}
+    live = {"age": rng.normal(44, 9, len(times)), "plan": rng.choice(["free", "pro"], len(times))}
+    monkeypatch.chdir(tmp_path)
+    (baseline := Baseline.fit(pa.table(train))).save("m.skewd")
+    ts = pa.array(times, mask=np.arange(len(times)) < 7)
+    pq.write_table(pa.table({**live, "ts": ts}), "events.parquet")
+    return baseline
 
 
-def test_it_follows_the_daemon_and_says_when_it_cannot(page, daemon):
-    daemon.status = status(watched(window(feature(), feature("income"))))
-    page.clock.install()
-    page.goto(daemon.url)
-    page.get_by_label("Find a feature").press_sequentially("inc")
-    daemon.status = status(watched(window(feature(), shifted())))
-    page.clock.run_for(5000)
-    expect(page.locator(".verdict h2")).to_have_text("income is skewed")
-    page.keyboard.type("ome")
-    expect(page.get_by_label("Find a feature")).to_have_value("income")
-    expect(page.locator(".feature")).to_have_count(1)
-    daemon.close()
-    page.clock.run_for(5000)
-    expect(page.get_by_role("alert")).to_contain_text("has not answered")
-
-
-@pytest.mark.parametrize(
-    ("shown", "text"),
-    [
-        (status(problem="no broker answers"), "Not ready: no broker answers"),
-        (status(watched(), reload_ok=False), "The last reload failed"),
-        (status(model(window())), "No event has been counted for"),
-        (status(watched(window())), "Too few events"),
-        (status(watched(window(state="stalled"))), "Scores are withheld"),
-        (status(watched(window(feature(), state="filling"))), "Still filling"),
-    ],
-)
-def test_no_scores_never_looks_like_no_skew(page, daemon, shown, text):
-    daemon.status = shown
-    page.goto(daemon.url)
-    expect(page.locator("main")).to_contain_text(text)
-    expect(page.locator("main")).not_to_contain_text("No skew")
-
-
-def test_users_text_stays_text(page, daemon):
-    score = shifted(AWKWARD, bins=(AWKWARD,) * 6)
-    report = window(score, segments=(SegmentScore(AWKWARD, 100, (score,)),))
-    classifier = adversary(0.9, importance={AWKWARD: 1.0})
-    awkward = watched(report, name=AWKWARD, labels={"team": AWKWARD}, adversary=classifier)
-    daemon.status = status(watched(window(shifted())), awkward)
-    page.goto(f"{daemon.url}?{urlencode({'model': AWKWARD})}")
-    for place in (
-        "h1",
-        ".feature .name b",
-        ".bins tbody th",
-        ".segment .name b",
-        ".importance span",
-    ):
-        assert page.locator(place).first.text_content() == AWKWARD
-    expect(page.locator("img")).to_have_count(0)
-
-
-def test_of_a_thousand_features_few_are_drawn_and_any_is_found(page, daemon):
-    daemon.status = status(watched(window(*(feature(f"f{i}") for i in range(1000)))))
-    page.goto(f"{daemon.url}?feature=f900")
-    expect(page.locator(".feature")).to_have_count(26)
-    expect(page.locator(".feature[open] .name")).to_have_text("f900")
-    page.get_by_label("Find a feature").fill("F777")
-    page.locator("summary", has_text="f777").click()
-    expect(page.locator(".bins tbody tr")).to_have_count(4)
-
-
-def test_light_dark_and_narrow(page, daemon):
-    daemon.status = status(watched(window(shifted("long_" * 30)), adversary=adversary(0.9)))
-    page.set_viewport_size({"width": 380, "height": 700})
-    page.goto(daemon.url)
-    assert page.evaluate("document.documentElement.scrollWidth") == 380
-    for scheme, color in (("light", r"rgb\(2\d\d,"), ("dark", r"rgb\(1\d,")):
-        page.emulate_media(color_scheme=scheme)
-        expect(page.locator("body")).to_have_css("background-color", re.compile(color))
-
-
-def test_a_replay_starts_at_its_worst_skew_and_steps_through(page, tmp_path):
-    scores = [feature("income"), shifted(), feature("income"), shifted()]
-    results = [(window(score, hour=hour), adversary()) for hour, score in enumerate(scores)]
-    replayed(page, tmp_path, [*results, (window(hour=4), None)])
-    expect(page.locator(".verdict")).to_contain_text("2013-04-01 01:00 to 02:00 UTC")
-    page.get_by_role("button", name="Next skew").click()
-    expect(page.locator(".verdict")).to_contain_text("03:00 to 04:00")
+def test_a_replay_opens_on_its_worst_incident_and_the_address_follows(page, tmp_path):
+    scores = [[CALM], [shifted(psi=50.0)], [CALM], [broken()], [broken()], [], [CALM]]
+    replayed(page, tmp_path, [window(*each, hour=hour) for hour, each in enumerate(scores)])
+    expect(page.locator(".summary-card")).to_contain_text("3 of 6 windows skewed, 2 of them broken")
+    shown = page.locator(".lead .verdict")
+    expect(shown).to_contain_text("2013-04-01 03:00 to 04:00 UTC")
+    assert inaccessible(page) == []
+    page.locator(".incidents a").last.click()
+    expect(page).to_have_url(re.compile("#window=1h&at=2&feature=income$"))
+    page.reload()
+    expect(page.locator(".open .psi b")).to_have_text("50.000")
     page.get_by_role("button", name="Later").click()
-    expect(page.locator(".verdict")).to_contain_text("Too few events")
+    expect(shown).to_contain_text("No skew")
+    page.go_back()
+    expect(shown).to_contain_text("income is skewed")
     page.locator(".overlay").click(position={"x": 5, "y": 5})
-    expect(page.locator(".verdict h2")).to_have_text("No skew")
+    expect(shown).to_contain_text("00:00 to 01:00")
 
 
-def test_a_long_replay_keeps_every_score_and_the_bins_of_its_skew(page, tmp_path, monkeypatch):
-    monkeypatch.setattr(replay_view, "MOST_HISTOGRAMS", 1)
-    calm = feature("income", psi=0.05)
-    results = [
-        (window(shifted() if hour == 1234 else calm, hour=hour), None) for hour in range(3000)
-    ]
-    replayed(page, tmp_path, results)
+def test_a_long_replay_keeps_its_bins_or_says_where_they_are(page, tmp_path, monkeypatch):
+    monkeypatch.setattr(replay_view, "MOST_PACKED_BYTES", 200_000)
+    replayed(page, tmp_path, [window(broken() if h == 900 else CALM, hour=h) for h in range(1000)])
+    expect(page.locator(".summary-card")).to_contain_text("--format csv prints them all")
+    page.get_by_role("link", name="income").first.click()
     expect(page.locator(".bins")).to_be_visible()
-    expect(page.locator(".verdicts .hot")).to_have_count(1)
     page.get_by_role("button", name="Later").click()
     expect(page.locator(".psi b")).to_have_text("0.050")
+    expect(page.locator(".notes")).to_contain_text("not in this file")
+    page.locator(".overlay").click(position={"x": 5, "y": 5})
+    expect(page.locator(".bins")).to_be_visible()
 
 
 def test_each_of_a_configs_windows_has_its_own_history(page, tmp_path):
-    short = [(window(feature("income"), hour=hour, name="5m"), None) for hour in range(3)]
-    replayed(page, tmp_path, [*short[:2], (window(shifted()), None), short[2]])
-    expect(page.locator("dl")).to_contain_text("0 of 3")
-    page.get_by_role("button", name="1h").click()
-    expect(page.locator(".verdict h2")).to_have_text("income is skewed")
+    short = [window(CALM, hour=hour, name="5m") for hour in range(3)]
+    replayed(page, tmp_path, [*short[:2], window(shifted()), short[2]])
+    expect(page.locator(".summary-card")).to_contain_text("1 of 1 windows skewed")
+    page.get_by_role("link", name="5m").click()
+    expect(page.locator(".summary-card")).to_contain_text("0 of 3 windows skewed")
 
 
-def test_an_empty_replay(page, tmp_path):
+def test_a_replay_with_no_scores_is_no_all_clear(page, tmp_path):
     replayed(page, tmp_path, [])
-    expect(page.get_by_role("alert")).to_have_text("No window holds any event.")
+    expect(page.locator(".notice")).to_have_text("No window holds any event.")
+    replayed(page, tmp_path, [window(hour=hour) for hour in range(3)])
+    page.reload()
+    expect(page.locator(".summary-card")).to_contain_text("None of the 3 windows had enough")
+    expect(page.locator(".good")).to_have_count(0)
+
+
+def test_a_monthly_report_prints_every_bin_as_the_terminal_gives_it(page, tmp_path, files):
+    model = "{name: m, topic: t, baseline: m.skewd, eps: 0.01, thresholds: {plan: 0.125}}"
+    config = f"kafka: {{bootstrap_servers: ['127.0.0.1:9092']}}\nmodels: [{model}]"
+    (tmp_path / "skewd.yaml").write_text(config)
+    terminal = skewd("replay events.parquet -c skewd.yaml --window month --html r.html").out
+    page.goto((tmp_path / "r.html").as_uri())
+    page.pdf(path="r.pdf", format="A4")
+    paper = succeed(program("poppler-utils", "pdftotext"), "-layout", "r.pdf", "-")
+
+    def bins(text):
+        return [row.split() for row in re.findall(r"^.*% +[\d,]+ +\d+\.\d{4}$", text, re.M)]
+
+    assert sorted(bins(paper)) == sorted(bins(terminal))
+    assert [row[1:4] for row in bins(paper) if row[0] == "invalid"] == [["0.00%"] * 2 + ["0"]] * 6
+    assert re.findall(r"^\f? *(\w+) 2024$", paper, re.M) == ["January", "February", "March"]
+    assert paper.count(files.checksum) >= 4
+    assert paper.count("threshold 0.125") == 3
+    assert not re.search(r"\b0\.1[23]\b", paper)
+    assert re.search(r"left out.*: 7", paper)
+
+
+def test_the_page_is_written_though_the_terminal_stops_reading(tmp_path, files):
+    options = "replay events.parquet --baseline m.skewd --window 7d --html r.html"
+    command = [sys.executable, "-m", "monitor", *options.split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 141
+    assert "2024-03-28 00:00 to" in (tmp_path / "r.html").read_text()
 
 
 def test_a_bad_path_is_refused_before_the_work(tmp_path):
     with pytest.raises(InputError, match="folder that exists"):
-        replay_page(iter(()), tmp_path / "nowhere" / "replay.html", "events", "abc")
+        compare_page(tmp_path / "nowhere" / "replay.html", [])
     (events := tmp_path / "events.csv").write_text("age\n30\n")
-    with pytest.raises(InputError, match="would overwrite"):
-        replay_page(iter(()), events, "events", "abc")
+    with pytest.raises(InputError, match="would overwrite"), replay_page(events, "events"):
+        pytest.fail("the work began")
 
 
-def test_compare(page, tmp_path):
+def test_a_folder_opens_on_the_total_with_the_failing_table_first(page, tmp_path):
     grid = Grid("Columns", ("column", "nulls"), [(AWKWARD, "3")])
+    scores, marked = window(feature(), CALM), {"income": "12% of rows differ"}
     pairs = [
-        Compared("old/a", "new/a", "different", "They differ", window(shifted()), None, (), [grid]),
-        Compared("old/b", "", "inconclusive", "It has no partner", None, None, ["Copy it."]),
+        *(Compared(f"old/{i}", f"new/{i}", "same", "No difference", scores) for i in range(40)),
+        Compared("old/b", "", "inconclusive", "It has no partner", None, ["Copy it."]),
+        Compared("old/z", "new/z", "different", "They differ", scores, (), [grid], "z", marked),
     ]
     compare_page(tmp_path / "compare.html", pairs)
     page.goto((tmp_path / "compare.html").as_uri())
-    expect(page.locator(".diagnosis")).to_have_text("values run higher than in A")
+    expect(page.locator("h1")).to_have_text("1 different, 1 inconclusive, 40 same, of 42 in all")
+    page.locator(".overview a").first.click()
+    expect(page.locator(".feature.bad")).to_contain_text("12% of rows differ")
     assert page.locator(".grid tbody th").text_content() == AWKWARD
-    page.get_by_role("button", name="old/b").click()
+    assert inaccessible(page) == []
+    page.go_back()
+    page.get_by_role("link", name="old/b").click()
     expect(page.locator(".verdict h2")).to_have_text("It has no partner")

@@ -2,6 +2,7 @@ import gzip
 import os
 import socket
 import ssl
+import tracemalloc
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection, HTTPSConnection
 
@@ -9,7 +10,9 @@ import pytest
 import trustme
 
 from monitor.errors import InputError
+from monitor.export.exposition import Exposition
 from monitor.export.server import MAX_CONNECTIONS, Listen, serve
+from tests.support.polling import eventually
 from tests.support.reports import feature, model, status, window
 
 LOOPBACK = Listen("127.0.0.1", 0)
@@ -75,6 +78,20 @@ def test_idle_clients_make_way_for_a_scrape(server):
         idle[-1].sendall(b"GET /metr")
         assert get(server, "/metrics")[0] == 200
         assert idle[0].recv(1) == b""
+
+
+def test_scrapers_that_never_read_hold_little_memory(server, monkeypatch):
+    size = 8_000_000  # more than a socket's buffers take
+    monkeypatch.setattr(Exposition, "scrape", lambda *_: bytes(size))
+    tracemalloc.start()
+    with ExitStack() as stack:
+        stack.callback(tracemalloc.stop)
+        for _ in range(60):
+            deaf = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 60))
+            deaf.sendall(b"GET /metrics HTTP/1.1\r\n\r\n")
+            assert deaf.recv(12) == b"HTTP/1.1 200"
+        eventually(lambda: tracemalloc.get_traced_memory()[0] < 3 * size)
+        assert len(get(server, "/metrics")[1]) == size
 
 
 def test_a_busy_port_is_named(server):

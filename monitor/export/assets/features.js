@@ -1,174 +1,135 @@
-// Features, worst first. A row's bins are drawn only once it is opened.
+// Features and segments, worst first. The open row is the one in the address.
 
-const FIRST_ROWS = 25;
-const MORE_ROWS = 200;
+const matches = (name, { filter = "" }) => name.toLowerCase().includes(filter.toLowerCase());
 
-// What the reader has done, kept across redrawing.
-const reader = { opened: new Map(), filter: "", rows: FIRST_ROWS };
+let held = { scope: null, places: new Map() };
 
-function folding(key, openAtFirst, kind, summary, body) {
-  const node = el("details", { class: kind }, el("summary", { id: `row ${key}` }, summary));
-  const draw = () => node.children.length === 1 && node.append(body());
-  node.open = reader.opened.get(key) ?? openAtFirst;
-  if (node.open) draw();
-  node.firstChild.addEventListener("click", () => {
-    reader.opened.set(key, !node.open);
-    draw();
-  });
-  return node;
+// Rows keep their order while the reader is among them, however their scores change.
+function heldInPlace(features, here) {
+  const scope = href({ ...here, feature: "", filter: "" });
+  const reading = here.feature || document.activeElement.closest(".rows");
+  if (features.length && (scope !== held.scope || !reading))
+    held = { scope, places: new Map(features.map((f, i) => [f.name, i])) };
+  const place = (f) => held.places.get(f.name) ?? features.length;
+  return features.toSorted((a, b) => place(a) - place(b));
 }
 
-function featuresCard(view, features, wanted) {
-  const list = div("features");
-  const first = features.find((f) => f.name === wanted) ?? features[0];
-  const draw = () => {
-    const matching = features.filter((f) => f.name.toLowerCase().includes(reader.filter));
-    const shown = matching.filter((f, i) => i < reader.rows || f === first);
-    const open = (f) => f === first && (f.level !== "ok" || f.name === wanted);
-    list.replaceChildren(...shown.map((f) => featureRow(view, f, "", open(f))));
-    const left = matching.length - shown.length;
-    const more = () => ((reader.rows += MORE_ROWS), draw());
-    if (left) list.append(el("button", { onclick: more }, `Show more (${count(left)} left)`));
-    if (!matching.length) list.append(el("p", { class: "quiet" }, "No feature has such a name."));
-  };
-  const search = el("input", {
-    id: "search",
-    type: "search",
-    placeholder: "Find a feature",
-    "aria-label": "Find a feature",
-    value: reader.filter,
-    oninput: () => ((reader.filter = search.value.toLowerCase()), draw()),
-  });
-  draw();
-  const columns = ["worst first", "distribution", "", "PSI / threshold", "finding"];
-  const header = div(
-    "columns",
-    columns.map((name) => span("", name)),
-  );
-  return card("Features", div("legend", sidesLegend(view), search), header, list);
+function Features({ view, here, features }) {
+  const ordered = heldInPlace(features, here);
+  const flaggedOutOfPlace = features.some((f, i) => f.level !== "ok" && f !== ordered[i]);
+  const matching = ordered.filter((f) => matches(f.name, here));
+  const [some, more] = limited("features", matching, 25, (f) => f.name === here.feature);
+  const search = (event) => go({ ...here, filter: event.target.value }, { replace: true });
+  const aside = html`<div class="legend">
+    ${flaggedOutOfPlace && html`<button onClick=${() => ((held.scope = null), draw())}>Sort again</button>`}
+    ${here.segment && html`<${Link} to=${{ ...here, segment: "" }}>All traffic<//>`}
+    <span><i class="key expected" />${view.sides[0]}</span><span><i class="key live" />${view.sides[1]}</span>
+    <input type="search" placeholder="Find a feature" aria-label="Find a feature"
+      value=${here.filter ?? ""} onInput=${search} />
+  </div>`;
+  const impact = features.some((f) => f.impact != null);
+  const columns = ["worst first", "distribution", "PSI / threshold", impact ? "impact" : "", "finding"];
+  const nothing = features.length ? "No feature has such a name." : "There are no scores.";
+  return html`<${Card} kind="features" title=${here.segment ? `Features in ${here.segment}` : "Features"} aside=${aside}>
+    <div class="columns" aria-hidden="true">${columns.map((name) => html`<span>${name}</span>`)}</div>
+    <div class="rows">
+      ${some.map((f) => html`<${Feature} key=${f.name} view=${view} here=${here} feature=${f} />`)}
+    </div>
+    ${more}${!matching.length && html`<p class="quiet">${nothing}</p>`}
+  <//>`;
 }
 
-const sidesLegend = (view) =>
-  ["expected", "live"].map((kind, i) => span("", el("i", { class: `key ${kind}` }), view.sides[i]));
-
-function featureRow(view, feature, segment, open) {
-  const { name, level, psi, threshold } = feature;
-  const summary = [
-    span(
-      "name",
-      dot(level),
-      el("b", { title: name }, name),
-      feature.prediction && span("tag", "prediction"),
-    ),
-    feature.bins ? histogram(feature) : span(""),
-    span("meter", bar(level, psi / threshold / 2)),
-    span("psi", el("b", {}, score(psi)), el("small", {}, ` / ${limit(threshold)}`)),
-    level === "ok"
-      ? span("diagnosis quiet", psi >= 0.1 && feature.bins ? feature.reason : band(psi))
-      : span("diagnosis", feature.diagnosis),
-  ];
-  const history = !segment && view.history?.features.find((f) => f.name === name);
-  const body = () =>
-    div("detail", feature.bins && binTable(view, feature), notes(feature, history));
-  return folding(JSON.stringify([segment, name]), open, `feature ${level}`, summary, body);
+function Feature({ view, here, feature }) {
+  const { name, level, psi, limit, finding, kind, impact } = feature;
+  const open = name === here.feature;
+  const toggle = () => go({ ...here, feature: open ? "" : name });
+  return html`<div class="feature ${tone(level)} ${open ? "open" : ""}">
+    <button class="summary" aria-expanded=${open} onClick=${toggle}>
+      <span class="name">
+        <${Mark} status=${level} /><b>${name}</b>${feature.prediction && html`<span class="tag">prediction</span>`}
+      </span>
+      ${feature.bins ? html`<${Histogram} ...${feature} />` : html`<span />`}
+      <span class="psi"><b>${score(psi)}</b><small> / ${limit}</small></span>
+      <span class="impact">${impact != null && score(impact)}</span>
+      <span class="finding">${kind && html`<span class="tag">${kind}</span>`}${finding}</span>
+    </button>
+    ${open && html`<div class="detail">
+      ${feature.bins && html`<${Bins} view=${view} feature=${feature} />`}
+      <${Notes} history=${!here.segment && view.history} feature=${feature} />
+    </div>`}
+  </div>`;
 }
 
-// Each bin as [label, expected, live, events, share of the PSI], without those empty on both sides.
-function binsOf({ bins, expected, counts, shares }) {
+function shares({ expected, counts }) {
   const events = sum(counts);
-  return bins
-    .map((label, i) => [label, expected[i], counts[i] / events, counts[i], shares[i]])
-    .filter(([, expected, live]) => expected || live);
+  const live = counts.map((n) => n / (events || 1));
+  return { events, live, top: most([...expected, ...live]) || 1 };
 }
 
-const tallest = (bins) => most(bins.flatMap(([, expected, live]) => [expected, live]));
-
-function histogram(feature) {
-  const bins = binsOf(feature);
-  const top = tallest(bins);
+function Histogram({ expected, counts }) {
+  const { live, top } = shares({ expected, counts });
   const bars = (side, x) =>
-    bins.map((bin, i) => `M${i + x} 1h.38v${(-bin[side] / top).toFixed(3)}h-.38z`).join("");
-  return svg(
-    "svg",
-    {
-      class: "histogram",
-      viewBox: `0 0 ${Math.max(bins.length, 6)} 1`,
-      preserveAspectRatio: "none",
-    },
-    svg("path", { class: "expected", d: bars(1, 0) }),
-    svg("path", { class: "live", d: bars(2, 0.4) }),
-  );
+    side.map((share, i) => `M${i + x} 1h.38v${(-share / top).toFixed(3)}h-.38z`).join("");
+  return html`<svg class="histogram" viewBox="0 0 ${Math.max(live.length, 6)} 1" preserveAspectRatio="none" aria-hidden="true">
+    <path class="expected" d=${bars(expected, 0)} /><path class="live" d=${bars(live, 0.4)} />
+  </svg>`;
 }
 
-function binTable(view, feature) {
-  const bins = binsOf(feature);
-  const top = tallest(bins);
-  const rows = bins.map(([label, expected, live, events, share]) =>
-    el(
-      "tr",
-      { class: share >= 0.25 && feature.level !== "ok" && "leading" },
-      el("th", { scope: "row", title: label }, label),
-      el("td", { class: "pair" }, bar("expected", expected / top), bar("live", live / top)),
-      el("td", {}, percent(expected)),
-      el("td", {}, percent(live)),
-      el("td", {}, count(events)),
-      el("td", {}, span("share", span("track", bar("", share)), `${Math.round(100 * share)}%`)),
-    ),
+function Bins({ view, feature }) {
+  const { bins, expected, counts, terms, psi, level } = feature;
+  const { events, live, top } = shares(feature);
+  const rows = bins.map(
+    (label, i) =>
+      html`<tr class=${level !== "ok" && terms[i] >= psi / 4 ? "leading" : ""}>
+        <th scope="row">${label}</th>
+        <td class="pair"><${Bar} kind="expected" share=${expected[i] / top} /><${Bar} kind="live" share=${live[i] / top} /></td>
+        <td>${percent(expected[i], 2)}</td><td>${percent(live[i], 2)}</td>
+        <td>${count(counts[i])}</td><td>${terms[i].toFixed(4)}</td>
+      </tr>`,
   );
-  const header = ["bin", "", ...view.sides, "events", "share of PSI"];
-  return table("bins", header, rows);
+  return html`<${Table} kind="bins" header=${["bin", "share", ...view.sides, "events", "PSI"]}>
+    ${rows}
+    <tr class="total">
+      <th scope="row">total</th><td class="pair" /><td>100.00%</td><td>100.00%</td>
+      <td>${count(events)}</td><td>${psi.toFixed(4)}</td>
+    </tr>
+  <//>`;
 }
 
-function table(kind, header, rows) {
-  const head = el(
-    "thead",
-    {},
-    el(
-      "tr",
-      {},
-      header.map((name) => el("th", {}, name)),
-    ),
-  );
-  return div("scroll", el("table", { class: kind }, head, el("tbody", {}, rows)));
+function Notes({ history, feature }) {
+  const past = history?.places?.length > 1 && history.features.find((f) => f.name === feature.name);
+  return html`<div class="notes">
+    <${Status} status=${feature.level} />
+    <p>${sentence(feature.reason)}.</p>
+    <${Facts} facts=${feature.facts ?? []} />
+    ${past && html`<h3>PSI over time, peak ${score(most(past.psi))}</h3>
+      <div class="spark"><${Line} history=${history} values=${past.psi} limits=${past.threshold} from=${0} /></div>`}
+  </div>`;
 }
 
-function notes(feature, history) {
-  const { psi, level, reason, below, above } = feature;
-  const top = history && most([...history.psi, ...history.threshold]) * 1.1;
-  return el(
-    "aside",
-    {},
-    el("h3", {}, `${sentence(band(psi))} PSI, ${level === "ok" ? "not skewed" : "skewed"}`),
-    el("p", {}, `${sentence(reason)}.`),
-    below > 0 && el("p", {}, `${percent(below)} below the expected range.`),
-    above > 0 && el("p", {}, `${percent(above)} above the expected range.`),
-    history?.psi?.length > 1 && [
-      el("h3", {}, `PSI over time, peak ${score(most(history.psi))}`),
-      div("spark", line(history.psi, history.threshold, 0, top)),
-    ],
+// On paper every feature is open.
+const PrintedFeatures = ({ view, features }) =>
+  features.map(
+    (f) =>
+      html`<div class="printed">
+        <h3>${f.name}${f.prediction && " (prediction)"}<${Status} status=${f.level} /></h3>
+        <p>PSI ${f.psi.toFixed(4)}${f.band && ` (${f.band})`}, threshold ${f.limit}${f.level !== "ok" && `: ${f.finding}`}</p>
+        ${f.bins && html`<${Bins} view=${view} feature=${f} />`}
+      </div>`,
   );
-}
 
-function segmentsCard(view, segments) {
-  const rows = segments.map(({ name, events, skewed, features }, i) => {
-    const status = skewed ? "skewed" : features.length ? "ok" : "too_few_events";
-    const summary = [
-      span("name", dot(status), el("b", { title: name }, name)),
-      span("quiet", `${count(events)} events`),
-      span("diagnosis", skewed ? `${count(skewed)} skewed` : words(status)),
-    ];
-    const body = () =>
-      div(
-        "features",
-        features.map((f) => featureRow(view, f, name, false)),
-      );
-    return folding(
-      JSON.stringify([name]),
-      i === 0 && skewed > 0,
-      `segment ${status}`,
-      summary,
-      body,
-    );
-  });
-  return card("Segments", span("quiet", "each against its own training rows"), rows);
+function Segments({ here, segments }) {
+  const rows = segments.map(
+    ({ name, status, events, text }) =>
+      html`<tr key=${name}>
+        <th scope="row">
+          <${Link} to=${{ ...here, segment: name, feature: "" }} aria-current=${name === here.segment}>${name}<//>
+        </th>
+        <td><${Status} status=${status} /></td><td>${count(events)}</td><td class="text">${text}</td>
+      </tr>`,
+  );
+  const aside = html`<span class="quiet">each against its own part of the baseline</span>`;
+  return html`<${Card} title="Segments" aside=${aside}>
+    <${Table} kind="list segments" header=${["segment", "verdict", "events", "finding"]}>${rows}<//>
+  <//>`;
 }

@@ -1,192 +1,211 @@
-// The page as a whole, for the daemon (live), for replay and for compare.
+// The page as a whole, for the daemon (live), for replay and for compare. It is drawn from the
+// data and the address alone, and Preact changes only what differs.
 
 const REFRESH_MS = 5000;
+const PATIENCE_MS = 8000;
 
-let data = JSON.parse(document.getElementById("data").textContent);
-let viewIndex = 0;
-let windowIndex = data.views[0]?.selected ?? 0;
-let unreachableSince = null;
+// The address resolved against the data. What it names in vain goes into `notices`.
+function resolve() {
+  const asked = address();
+  const notices = [...data.notices];
+  const lacks = (what, name) => notices.push(`There is no ${what} “${name}” here.`);
+  const key = { replay: "window", compare: "table" }[data.kind];
+  let view = key && asked[key] ? data.views.find((v) => v.scope[key] === asked[key]) : undefined;
+  if (key && asked[key] && !view) lacks(key, asked[key]);
+  if (key !== "table" || data.views.length === 1) view ??= data.views[0];
+  if (!view) return { notices };
 
-const scrollers = () => [...document.querySelectorAll(".tabs, .scroll")];
+  let selected = view.selected ?? 0;
+  if (data.kind === "replay" && asked.at) {
+    if (view.windows[asked.at - 1]) selected = asked.at - 1;
+    else lacks("window number", asked.at);
+  }
+  const shown = unpacked(view, selected);
+  const segment = shown.segments?.find((s) => s.name === asked.segment);
+  const features = (segment ? segment.features : (shown.features ?? scoresOnly(view, selected))) ?? [];
+  if (asked.segment && !segment && shown.features?.length) lacks("segment", asked.segment);
+  if (asked.feature && features.length && !features.some((f) => f.name === asked.feature))
+    lacks("feature", asked.feature);
+  const here = { ...asked, ...view.scope, segment: segment?.name };
+  return { notices, view, selected, shown, features, here };
+}
+
+// A long replay holds each window deflated, until it is looked at.
+function unpacked(view, index) {
+  const shown = view.windows[index];
+  if (shown.packed && !shown.unpacking) {
+    const bytes = Uint8Array.from(atob(shown.packed), (char) => char.charCodeAt(0));
+    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+    shown.unpacking = new Response(stream).json().then((whole) => {
+      view.windows[index] = whole;
+      draw();
+    });
+  }
+  return shown;
+}
+
+function scoresOnly(view, i) {
+  const reason = "the bins are not in this file: --format csv prints them all";
+  return view.history?.features
+    .filter(({ psi }) => psi[i] != null)
+    .toSorted((a, b) => a.level[i] - b.level[i] || b.psi[i] - a.psi[i])
+    .map(({ name, psi, threshold, level }) => {
+      return { name, reason, psi: psi[i], limit: figure(threshold[i]), level: view.history.names[level[i]] };
+    });
+}
+
+function Page({ notices, ...place }) {
+  const { view } = place;
+  const { overview } = data;
+  const everything = state.printing && !LIVE && !(view && overview);
+  const lost = state.lostAt?.toLocaleTimeString();
+  return html`
+    <header class="masthead">
+      <div class="brand">
+        <svg viewBox="0 0 16 16" aria-hidden="true"><path d="M0 10h3v6H0zM4 0h3v16H4zM8 6h3v10H8zM12 12h3v4h-3z" /></svg>
+        <b>skewd</b><span class="quiet">${data.kind}</span>
+      </div>
+      ${view && overview?.rows.length > 1 && html`<nav class="tabs" aria-label="Overview">
+        <${Link} to=${{}}><${Mark} status=${overview.status} />All ${overview.noun}${!lost && `: ${overview.headline}`}<//>
+      </nav>`}
+      <div class="lost" role="alert">${lost && `skewd has not answered since ${lost}. Everything here is old.`}</div>
+    </header>
+    <main>
+      ${notices.map((text) => html`<p class="notice" role="alert" key=${text}>${text}</p>`)}
+      ${!view && overview && html`<${Overview} overview=${overview} />`}
+      ${everything && data.views.map((each) => html`<${Printed} view=${each} selected=${each === view ? place.selected : each.selected} />`)}
+      ${view && !everything && html`<${state.printing ? Printed : View} ...${place} />`}
+    </main>`;
+}
+
+const Title = ({ view, here }) =>
+  html`<div class="title">
+    <h1 tabindex="-1">${view.name}</h1>
+    ${LIVE && html`<${Status} status=${view.status} />`}
+    <${Facts} facts=${view.facts} />
+    ${here && view.tabs?.length > 1 && html`<nav class="tabs" aria-label="Windows">
+      ${view.tabs.map(
+        ({ name, status }) =>
+          html`<${Link} key=${name} to=${{ ...here, window: name, at: "" }} aria-current=${name === here.window}>
+            <${Mark} status=${status} />${name}
+          <//>`,
+      )}
+    </nav>`}
+  </div>`;
+
+const Lead = ({ view, shown, here }) =>
+  html`<div class="lead">
+    <${Verdict} shown=${shown} here=${here} />
+    ${view.canary && html`<${Canary} ...${view.canary} />`}
+    ${shown.quality && html`<${Quality} ...${shown.quality} />`}
+    ${shown.classifier && html`<${Classifier} ...${shown.classifier} />`}
+  </div>`;
+
+function Past(place) {
+  const { view } = place;
+  return html`
+    ${view.summary && html`<div class="summary-card"><${Verdict} shown=${view.summary} /></div>`}
+    ${view.incidents?.length > 0 && html`<${Incidents} ...${place} />`}
+    ${view.history?.places.length > 1 && html`<${History} ...${place} />`}`;
+}
+
+// In a report the past picks the window, so it comes first and stays put while the rest changes.
+function View(place) {
+  const { view, shown } = place;
+  return html`
+    <${Title} ...${place} />
+    ${!LIVE && html`<${Past} ...${place} />`}
+    <${Lead} ...${place} />
+    ${LIVE && html`<${Past} ...${place} />`}
+    ${shown.segments?.length > 0 && html`<${Segments} here=${place.here} segments=${shown.segments} />`}
+    ${(LIVE || place.features.length > 0) && html`<${Features} ...${place} />`}
+    ${view.grids?.map((grid) => html`<${Grid} ...${grid} />`)}`;
+}
+
+function Printed({ view, selected = 0 }) {
+  const here = view.scope;
+  const windows = view.windows.filter((_, i) => view.printed_whole || i === selected);
+  const inFull = (shown) =>
+    html`<article class=${view.summary ? "sheet" : ""}>
+      ${view.summary && html`<h2>${shown.period}</h2>`}
+      <${Lead} view=${view} shown=${shown} here=${here} />
+      ${shown.segments?.length > 0 && html`<${Segments} here=${here} segments=${shown.segments} />`}
+      <${PrintedFeatures} view=${view} features=${shown.features ?? []} />
+      ${shown.segments?.map(({ name, features = [] }) => features.length > 0 && html`
+        <h2>${shown.period}: segment ${name}</h2><${PrintedFeatures} view=${view} features=${features} />`)}
+    </article>`;
+  return html`
+    <${Title} view=${view} />
+    <${Past} view=${view} here=${here} selected=${selected} />
+    ${view.summary && html`<${AllWindows} view=${view} />`}
+    ${windows.length < view.windows.length && html`<p class="notice">
+      Of these ${count(view.windows.length)} windows, the one on show follows in full. For the bins of all, use --format csv.
+    </p>`}
+    ${windows.map(inFull)}${view.grids?.map((grid) => html`<${Grid} ...${grid} />`)}`;
+}
 
 function draw() {
-  const view = data.views[viewIndex];
-  const notices = unreachableSince
-    ? [`skewd has not answered since ${instant(unreachableSince)} UTC. What follows is old.`]
-    : (data.notices ?? []);
-  const focused = document.activeElement;
-  const scrolled = scrollers().map((node) => [node.scrollLeft, node.scrollTop]);
-  document.title = view ? `${view.name} · skewd` : "skewd";
-  document.getElementById("page").replaceChildren(
-    masthead(),
-    el(
-      "main",
-      { class: unreachableSince && "stale" },
-      notices.map((text) => el("p", { class: "notice", role: "alert" }, text)),
-      view && viewBody(view),
-    ),
-  );
-  scrollers().forEach((node, i) => scrolled[i] && node.scrollTo(...scrolled[i]));
-  const again = focused.id && document.getElementById(focused.id);
-  if (again) again.focus({ preventScroll: true });
-  if (again?.type === "search")
-    again.setSelectionRange(focused.selectionStart, focused.selectionEnd);
+  const place = resolve();
+  const status = place.view?.status ?? data.overview?.status;
+  document.title = [status && words(status), place.view?.name, "skewd"].filter(Boolean).join(" · ");
+  // The row that is being read stays where it is on the screen, whatever grows above it.
+  const anchor = document.activeElement.closest(".feature, .features") ?? document.querySelector(".open");
+  const before = anchor?.getBoundingClientRect();
+  preact.render(html`<${Page} ...${place} />`, document.getElementById("page"));
+  if (anchor?.isConnected && before.bottom > 0 && before.top < innerHeight)
+    scrollBy(0, anchor.getBoundingClientRect().top - before.top);
+  if (state.reveal && !state.waiting && !place.shown?.packed) reveal(place.here ?? {});
 }
 
-function masthead() {
-  const logo = svg(
-    "svg",
-    { viewBox: "0 0 16 16" },
-    svg("path", {
-      d: "M0 10h3v6H0zM4 0h3v16H4zM8 6h3v10H8zM12 12h3v4h-3z",
-    }),
-  );
-  const own = data.views.map(({ tab, status, selected }, i) => {
-    const onclick = () => (([viewIndex, windowIndex] = [i, selected ?? 0]), draw());
-    return el("button", { onclick, "aria-current": i === viewIndex }, status && dot(status), tab);
-  });
-  const tabs = data.tabs?.map((tab) => tabLink(tab, { model: tab.name })) ?? own;
-  return el(
-    "header",
-    { class: "masthead" },
-    div("brand", logo, el("b", {}, "skewd"), span("quiet", data.kind)),
-    tabs.length > 1 && el("nav", { class: "tabs" }, tabs),
-  );
+// Bring what the address names into sight, and the keyboard with it.
+function reveal({ feature, segment }) {
+  state.reveal = false;
+  const target = document.querySelector(feature ? ".open" : segment ? ".features" : "h1");
+  if (!target || (!feature && !segment && document.activeElement !== document.body)) return;
+  if (feature || segment) target.scrollIntoView();
+  else scrollTo(0, 0);
+  (target.querySelector(".summary") ?? target).focus({ preventScroll: true });
 }
 
-function tabLink({ name, status, current }, query) {
-  const href = `?${new URLSearchParams(query)}`;
-  return el("a", { href, "aria-current": current }, dot(status), name);
+function go(place, { replace = false, reveal = false } = {}) {
+  history[replace ? "replaceState" : "pushState"](null, "", href(place));
+  state.reveal = reveal;
+  arrive();
 }
 
-function viewBody(view) {
-  const shown = view.windows?.[windowIndex];
-  const features = shown?.features ?? (shown && scoresOnly(view));
-  const select = data.kind === "replay" ? (i) => ((windowIndex = i), draw()) : null;
-  const wanted = new URLSearchParams(location.search).get("feature");
-  const tabs = view.tabs?.map((tab) => tabLink(tab, { model: view.name, window: tab.name }));
-  const history = view.history?.end.length > 1 && historyCard(view, windowIndex, select);
-  return [
-    div(
-      "title",
-      el("h1", {}, view.name),
-      el(
-        "dl",
-        {},
-        view.facts.map(([k, v]) => div("", el("dt", {}, k), el("dd", {}, v))),
-      ),
-      tabs && el("nav", { class: "tabs windows", "aria-label": "Windows" }, tabs),
-    ),
-    select && history, // it picks the window, so it stays put while the rest changes
-    shown && div("lead", verdictCard(shown), shown.classifier && classifierCard(shown.classifier)),
-    !select && history,
-    features?.length > 0 && featuresCard(view, features, wanted),
-    shown?.segments?.length > 0 && segmentsCard(view, shown.segments),
-    ...(view.grids ?? []).map(gridCard),
-  ];
+function arrive() {
+  if (LIVE) refresh();
+  draw();
 }
 
-// A very long replay keeps the bins of some windows only.
-function scoresOnly(view) {
-  const reason = "this window's bins were left out to keep the file small";
-  return (view.history?.features ?? [])
-    .map(({ name, threshold, psi, skewed }) => {
-      const level = skewed[windowIndex] ? "skewed" : "ok";
-      return { name, level, reason, psi: psi[windowIndex], threshold: threshold[windowIndex] };
-    })
-    .filter((feature) => feature.psi != null)
-    .sort((a, b) => b.level.localeCompare(a.level) || b.psi / b.threshold - a.psi / a.threshold);
-}
-
-function verdictCard(shown) {
-  const { status, headline, findings, events, features, calibrated } = shown;
-  const facts = data.kind !== "compare" && [
-    period(shown),
-    `${count(events)} events`,
-    features?.length > 0 && `${count(shown.skewed)} of ${count(features.length)} features skewed`,
-    calibrated && "calibrated thresholds",
-  ];
-  return el(
-    "section",
-    { class: `card verdict ${status}` },
-    span("pill", dot(status), words(status)),
-    el("h2", {}, headline),
-    el(
-      "ul",
-      {},
-      findings.map((text) => el("li", {}, text)),
-    ),
-    facts && el("p", { class: "quiet" }, facts.filter(Boolean).join("  ·  ")),
-  );
-}
-
-function classifierCard({ auc, threshold, skewed, diagnosis, reason, rows, importance }) {
-  const level = skewed ? "skewed" : "ok";
-  const along = (value) => Math.max(0, (value - 0.5) / 0.5);
-  const tick = el("i", { class: "tick", style: { left: `${100 * along(threshold)}%` } });
-  const node = card(
-    "Classifier",
-    span("quiet", `${count(rows)} rows`),
-    div(
-      "auc-now",
-      el("b", {}, auc.toFixed(2)),
-      span("quiet", `AUC, threshold ${threshold.toFixed(2)}`),
-    ),
-    el("div", { class: "gauge", title: diagnosis || reason }, bar(level, along(auc)), tick),
-    skewed
-      ? importance
-          .filter(([, share], i) => i === 0 || share >= 0.02)
-          .map(([name, share]) =>
-            div(
-              "importance",
-              el("span", { title: name }, name),
-              span("track", bar("", share)),
-              `${Math.round(100 * share)}%`,
-            ),
-          )
-      : el("p", { class: "quiet" }, `${sentence(reason)}.`),
-  );
-  node.classList.add("classifier", level);
-  return node;
-}
-
-function gridCard({ title, header, rows }) {
-  const cells = rows.map(([name, ...rest]) =>
-    el(
-      "tr",
-      {},
-      el("th", { scope: "row" }, name),
-      rest.map((text) => el("td", {}, text)),
-    ),
-  );
-  return card(title, null, table("grid", header, cells));
-}
-
+// Only the newest request is heeded. Any answer but skewd's own means that nothing is known.
 async function refresh() {
-  const view = data.views[0];
-  const query = new URLSearchParams(location.search);
-  const tab = view?.tabs.find((tab) => tab.current);
-  // Stay on what the reader is looking at, unless it was picked only for lack of any trouble.
-  if (tab?.status === "skewed") {
-    query.set("model", view.name);
-    query.set("window", tab.name);
-  }
-  const before = JSON.stringify([data, unreachableSince]);
-  try {
-    const response = await fetch(`status.json?${query}`, { signal: AbortSignal.timeout(10_000) });
-    [data, unreachableSince] = [await response.json(), null];
-  } catch {
-    unreachableSince ??= Date.now();
-  }
-  if (JSON.stringify([data, unreachableSince]) !== before && !getSelection().toString()) draw();
+  const request = (state.waiting = {});
+  const answer = await fetch(`status.json${location.search}`, { signal: AbortSignal.timeout(PATIENCE_MS) })
+    .then((response) => response.ok && response.json())
+    .catch(() => null);
+  if (request !== state.waiting) return;
+  state.waiting = null;
+  if (answer?.kind === "live") [data, state.lostAt] = [answer, null];
+  else state.lostAt ??= new Date();
+  draw();
 }
 
-async function keepFresh() {
-  for (;;) {
-    await new Promise((resume) => setTimeout(resume, REFRESH_MS));
-    if (!document.hidden) await refresh();
-  }
+function print(printing) {
+  state.printing = printing;
+  draw();
 }
 
+addEventListener("popstate", arrive);
+addEventListener("beforeprint", () => print(true));
+addEventListener("afterprint", () => print(false));
+matchMedia("print").addEventListener("change", (media) => print(media.matches));
+if (LIVE) {
+  const poll = () => state.waiting || refresh();
+  setInterval(poll, REFRESH_MS);
+  document.addEventListener("visibilitychange", poll);
+  // With no window in the address the worst is shown, which must not change under an open row.
+  const { here } = resolve();
+  if (here?.feature || here?.segment) history.replaceState(null, "", href({ ...here, ...address() }));
+}
 draw();
-if (data.kind === "live") keepFresh();
