@@ -42,7 +42,6 @@ class Engine:
         self._classifier = DomainClassifier(baseline, rules)
         self._times_of = times_of
         self._learned = self._remembered = 0
-        self._classifier_report: ClassifierReport | None = None
         self._reports: dict[str, tuple[object, WindowReport]] = {}
 
     def learn(self, timeline: Timeline) -> None:
@@ -50,10 +49,10 @@ class Engine:
         lessons = [lesson for lesson in timeline.lessons if lesson.number > self._learned]
         for lesson in lessons:
             end = lesson.start_ms + timeline.plan.pane_ms
+            self._classifier.advance(end, timeline.plan.reach_ms)
             self._classifier.learn(lesson.codes, *self._times_of(lesson.start_ms, end))
             self._learned = lesson.number
-        if lessons:
-            self._classifier_report = self._classifier.report()
+        self._classifier.advance(timeline.panes.closed_ms, timeline.plan.reach_ms)
         for number, _ in timeline.finished:
             self._remembered = number
 
@@ -70,7 +69,7 @@ class Engine:
         return self._reports[window.name][1]
 
     def score(self, window: Window) -> WindowReport:
-        report = with_classifier(self.judge.window(window), self._classifier_report)
+        report = with_classifier(self.judge.window(window), self._classifier.report())
         return with_quality(with_impact(report, window, self.baseline), window, self.baseline)
 
     def _timed(self, window: Window) -> Window:

@@ -11,7 +11,7 @@ from benchmarks.accuracy.data import TIME, Split, flights, independent
 from benchmarks.accuracy.monitors import CLASSIFIER, Flags, peer_flags, replay, skewd_flags
 from benchmarks.accuracy.row import Row
 from monitor.demo.flights import CATEGORICAL, NUMERIC
-from monitor.drift.classifier.evidence import HORIZON_ROWS
+from monitor.drift.classifier.learner import HORIZON_ROWS
 
 MAIN_SPLITS = {1: "Jan-Mar, then Apr-May", 7: "Jul-Sep, then Oct-Nov"}
 WINDOWS = ("6h", "24h")
@@ -40,7 +40,7 @@ def no_drift() -> Iterator[Row]:
         yield Row.of_shares(case, "at most 1%", shares, shares["skewd"] <= 0.01)
 
     results = replay(Split(split.training[:5000], split.live), split.live, "1000")
-    reports = [adversary for _, adversary in results if adversary]
+    reports = [report.classifier for report in results if report.classifier]
     mean, flags = np.mean([r.auc for r in reports]), sum(r.skewed for r in reports)
     yield Row(
         "no drift, a million events, 5,000 training rows: mean AUC, flags",

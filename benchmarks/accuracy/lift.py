@@ -10,7 +10,7 @@ from benchmarks.accuracy import faults
 from benchmarks.accuracy.data import at_random
 from benchmarks.accuracy.monitors import replay
 from benchmarks.accuracy.row import Row
-from monitor.drift.classifier.evidence import rank_auc
+from monitor.auc import rank_auc
 
 _LIVE_ROWS, _TRAINING_ROWS = 5000, 25_000
 _LEAST_ROWS = 1500  # for each half to bring the classifier to its first report
@@ -54,7 +54,7 @@ def _cases(table: pd.DataFrame) -> Iterator[dict]:
     for kind, fault in _FAULTS:
         for column in random.permutation(varied if "shuffle" in kind else numeric)[:_COLUMNS]:
             live = faults.broken(split.live[list(schema.names)], column, fault)
-            _, report = replay(split, live, "1000")[-1]
+            report = replay(split, live, "1000")[-1].classifier
             auc, ranked = _trees(split.training[: len(live)][live.columns], live)
             yield {
                 "kind": kind,

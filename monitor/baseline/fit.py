@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from monitor.arrays import Codes, Floats, Ints
 from monitor.baseline.categories import CategoryCounts, count_categories, fit_categorical
+from monitor.baseline.entities import entities_of
 from monitor.baseline.history import Slots, history_of, plan_slots, sample_times
 from monitor.baseline.model import Baseline, Reference
 from monitor.baseline.numbers import fit_numeric
@@ -60,12 +61,12 @@ def fit(data: Source, options: FitOptions) -> Baseline:
                 "by time, to keep the baseline small."
             )
     counts, sketches = count_rows(table, sampled, schema, left_one_out, timing, options)
-    codes = Coder(left_one_out).codes(batch_of(sampled.sample, left_one_out))
+    codes = Coder(left_one_out).codes(sample := batch_of(sampled.sample, left_one_out))
     baseline = Baseline(
         schema,
         sampled.rows,
         counts.sum(axis=0),
-        draw_reference(codes, sampled.weights, sample_ms, period_ms),
+        draw_reference(sample, codes, sampled.weights, sample_ms, period_ms),
         history_of(*timing, counts[:-1], sketches[:-1], options) if timing else None,
         chosen.left_out,
         tuple(chosen.notes),
@@ -180,7 +181,7 @@ def count_rows(
 
 
 def draw_reference(
-    codes: Codes, weights: Floats, times_ms: Ints | None, period_ms: Ints
+    sample: Batch, codes: Codes, weights: Floats, times_ms: Ints | None, period_ms: Ints
 ) -> Reference:
     """Thin the sample by weight. No row is drawn twice, or it could be both learned and scored.
 
@@ -195,10 +196,11 @@ def draw_reference(
     sure = min(heaviest, np.sort(weights)[-MOST_GIANTS:][0])
     most = np.clip(REFERENCE_BYTES // codes.shape[1], *REFERENCE_ROWS)
     rows = np.argsort(keys)[: min(most, np.count_nonzero(keys * sure <= 1))]
+    entities = entities_of(sample[rows], codes[rows])
     if times_ms is None:
-        return Reference(codes[rows], None)
+        return Reference(codes[rows], None, entities)
 
     times_ms = times_ms[rows]
     stray = (times_ms < period_ms[0]) | (times_ms > period_ms[-1])
     times_ms[stray] = period_ms[hashes[rows][stray] % len(period_ms)]
-    return Reference(codes[rows], times_ms)
+    return Reference(codes[rows], times_ms, entities)

@@ -91,6 +91,7 @@ class Reference:
 
     codes: Codes  # rows by features
     times_ms: Ints | None
+    entities: Ints | None = None  # rows that share a number are not independent
 
 
 class Importance(msgspec.Struct, frozen=True):
@@ -173,10 +174,12 @@ class _Body(msgspec.Struct):
     sketch: Packed | None = None
     importance: Importance | None = None
     quality: Quality | None = None
+    reference_entities: Packed | None = None
 
 
 def encode(baseline: Baseline) -> bytes:
     past, times_ms = baseline.history, baseline.reference.times_ms
+    entities = baseline.reference.entities
     history = None
     if past:
         history = _History(
@@ -200,6 +203,7 @@ def encode(baseline: Baseline) -> bytes:
             None if baseline.sketch is None else pack(baseline.sketch),
             baseline.importance,
             baseline.quality,
+            None if entities is None else pack(entities),
         )
     )
     return _HEADER.pack(SIGNATURE, VERSION, hashlib.sha256(body).digest()) + body
@@ -297,7 +301,11 @@ def _baseline_of(body: _Body) -> Baseline:
         schema,
         body.rows,
         body.counts.unpack(),
-        Reference(body.reference_codes.unpack(), times_ms.unpack() if times_ms else None),
+        Reference(
+            body.reference_codes.unpack(),
+            times_ms.unpack() if times_ms else None,
+            body.reference_entities.unpack() if body.reference_entities else None,
+        ),
         history,
         body.left_out,
         body.notes,

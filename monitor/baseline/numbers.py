@@ -11,15 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Bools, Floats
+from monitor.baseline.codes import code_edges_of
 from monitor.baseline.options import Edges
 from monitor.baseline.sample import ColumnRange
 from monitor.features.schema import Numeric
 
 _FLOAT32_MAX = 3e38
-CODE_QUANTILES = 64
-MOST_TIED_CODES = 90  # each takes two edges, and a code is one byte
-TIED_CODE_SHARE = 0.003
-TIED_CODE_ROWS = 10  # fewer could be chance, and then only training rows would have that code
 
 
 @dataclass(frozen=True)
@@ -102,7 +99,7 @@ def fit_numeric(
         extent = ColumnRange(0.0, 0.0)
     values = _Values(numbers[finite], weights[finite], extent, given.numbers if given else ())
 
-    code_edges = values.enclosing([cut.edge for cut in values.code_cuts()])
+    code_edges = values.enclosing(code_edges_of(values.values, values.shares, values.rows))
     if given:
         labels, edges, interval_bins = _scorecard_bins(given, values)
     else:
@@ -139,12 +136,6 @@ class _Values:
                 if low.edge < middle < high.edge:
                     cuts[i : i + 2] = [low._replace(edge=middle)]
         return cuts
-
-    def code_cuts(self) -> list[_Cut]:
-        """Gaps between tied values keep a code, so that 38.6 stands out among integers."""
-        tied = (self.shares >= TIED_CODE_SHARE) & (self.rows >= TIED_CODE_ROWS)
-        tied[np.argsort(-self.shares, kind="stable")[MOST_TIED_CODES:]] = False
-        return self._cuts(tied, CODE_QUANTILES, 1 / CODE_QUANTILES)
 
     def enclosing(self, edges: Sequence[float]) -> tuple[float, ...]:
         """These edges, and more where they do not enclose the training range."""

@@ -6,7 +6,7 @@ from benchmarks.accuracy import faults
 from benchmarks.accuracy.data import flights
 from benchmarks.accuracy.monitors import replay
 from monitor import Baseline
-from monitor.drift.classifier.evidence import HORIZON_ROWS
+from monitor.drift.classifier.learner import HORIZON_ROWS
 from monitor.drift.classifier.online import DomainClassifier
 from monitor.drift.rules import Rules
 from monitor.offline.replay.request import Request
@@ -17,6 +17,10 @@ from tests.support.verdicts import LIVE_START, codes_of, days, related, taught
 @pytest.fixture(scope="module")
 def baseline():
     return Baseline.fit(related(5000))
+
+
+def last(windows):
+    return list(windows)[-1].classifier
 
 
 def broken(column, fault, rows=5000):
@@ -121,7 +125,7 @@ def test_reference_rows_come_from_the_same_hours():
     training = days(56).drop(columns="weather")
     baseline, live = Baseline.fit(training), days(2, LIVE_START, per_hour=500, seed=1)
     evening = live[live.time.dt.hour.between(15, 20)]
-    *_, (_, matched) = Request(baseline, "1h").replay(evening)
+    matched = last(Request(baseline, "1h").replay(evening))
     assert matched.auc == pytest.approx(0.5, abs=0.05)
     assert taught(baseline, evening).report().auc > 0.7
 
@@ -132,8 +136,8 @@ def test_an_hour_of_day_feature_raises_no_alarm_and_hides_no_fault(hours_off):
     baseline = Baseline.fit(training.assign(hour=training.time.dt.hour))
     live = days(0.01, f"{LIVE_START} 09:10", per_hour=20_000, seed=1)
     live["hour"] = live.time.dt.hour + hours_off  # summer time, and no zone was given
-    *_, (_, ordinary) = Request(baseline, "30s").replay(live)
-    *_, (_, broken) = Request(baseline, "30s").replay(live.assign(steady=live.steady + 1))
+    ordinary = last(Request(baseline, "30s").replay(live))
+    broken = last(Request(baseline, "30s").replay(live.assign(steady=live.steady + 1)))
     assert not ordinary.skewed
     assert broken.skewed or hours_off
 
@@ -141,7 +145,7 @@ def test_an_hour_of_day_feature_raises_no_alarm_and_hides_no_fault(hours_off):
 def test_times_alone_raise_no_threshold():
     training, live = days(56), days(3, LIVE_START, seed=1)
     baseline = Baseline.fit(training[["time", "steady", "kind"]])
-    *_, (_, report) = Request(baseline, "6h").replay(live)
+    report = last(Request(baseline, "6h").replay(live))
     assert report.threshold == 0.6
 
 
@@ -151,13 +155,13 @@ def test_thirty_second_panes_agree_with_six_hour_ones():
     adversary, codes = DomainClassifier(split.baseline, Rules()), codes_of(split.baseline, live)
     for row, time_ms in zip(codes, live.timestamp.astype("int64").tolist(), strict=True):
         adversary.learn(row[None], time_ms, time_ms + 30_000)
-    fine, (_, coarse) = adversary.report(), replay(split, live, "6h")[-1]
+    fine, coarse = adversary.report(), last(replay(split, live, "6h"))
     assert fine.auc == pytest.approx(coarse.auc, abs=0.05)
     assert not fine.skewed
 
 
 def test_ordinary_drift_raises_the_threshold():
     split = flights(1)
-    _, report = replay(split, split.live[-5000:], "24h")[-1]
+    report = last(replay(split, split.live[-5000:], "24h"))
     assert 0.6 < report.auc < report.threshold
     assert "ordinary range" in report.reason
