@@ -5,7 +5,7 @@ from pathlib import Path
 
 from monitor.drift.rules import Rules
 from monitor.events.mapping import EventMapping
-from monitor.events.registry_settings import RegistrySettings
+from monitor.events.registry import RegistrySettings
 from monitor.export.server import Listen
 from monitor.kafka.settings import KafkaSettings
 from monitor.windows.plan import Plan

@@ -15,7 +15,7 @@ from monitor.drift.rules import Rules
 from monitor.durations import HOUR_MS, MINUTE_MS
 from monitor.errors import InputError
 from monitor.events.mapping import EventMapping
-from monitor.events.registry_settings import RegistrySettings
+from monitor.events.registry import RegistrySettings
 from monitor.export.metrics import RESERVED_LABELS
 from monitor.kafka.settings import KafkaSettings
 

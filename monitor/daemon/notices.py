@@ -12,7 +12,7 @@ from monitor.daemon.model import Model
 from monitor.errors import Unavailable
 from monitor.events.decoded import TOMBSTONE, Decoded
 from monitor.events.findings import findings
-from monitor.events.registry_settings import RegistrySettings
+from monitor.events.registry import RegistrySettings
 from monitor.events.survey import gathered, survey
 from monitor.kafka.client import Messages
 

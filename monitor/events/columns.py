@@ -3,24 +3,32 @@
 Everything here and downstream loops over columns in Python and over messages in C.
 """
 
+import base64
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import reduce
 from itertools import repeat
-from operator import attrgetter, iconcat
+from operator import attrgetter, iconcat, itemgetter
 from typing import Any, ClassVar
 
 import msgspec
+import numpy as np
 from msgspec.structs import astuple
 
+from monitor.arrays import Bools, Codes, Floats, Ints
 from monitor.events.decoded import MAX_ROWS
-from monitor.events.paths import EACH, Path
-
-Column = Sequence[Any]  # a list, or a memoryview of numbers
-Members = Callable[[Sequence[str]], Sequence[Column]]  # a column of objects, asked for some keys
+from monitor.events.mapping import EACH, Path, Step
+from monitor.features.values import number_of
 
 ABSENT = math.nan  # told from null by identity, and already what a missing number is
+NO_LIST = -1  # as a length
+
+# MessagePack writes a float as this tag and its eight bytes, which NumPy can read in place.
+_FLOAT_TAG = b"\xcb"
+_WIDTH = 9
+_pack = msgspec.msgpack.Encoder().encode
+_MAX_DECIMAL_BYTES = 500
 
 
 class Record(msgspec.Struct, gc=False):
@@ -29,101 +37,147 @@ class Record(msgspec.Struct, gc=False):
     places: ClassVar[dict[str, int]]
 
 
-class Row(msgspec.Struct, gc=False):
-    """An object of a format that is parsed straight into columns."""
+class Column:
+    """Python values. `ArrowColumn` gives the same answers from an array."""
 
-    table: Any = None  # has `keys`, `column(key)` and `columns(keys, places)`
-    place: int = -1  # the default stands for no object
-
-
-@dataclass(frozen=True, eq=False)
-class Grid(Sequence[Column]):
-    """Some of the columns of rows that lie end to end. None is cut out until it is asked for."""
-
-    cells: list[Any]
-    width: int
-    places: list[int]
+    def __init__(self, values: Sequence[Any]) -> None:
+        self._values = values
+        self._children: dict[Step, Column] = {}
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self._values)
 
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return Grid(self.cells, self.width, self.places[index])
-        return self.cells[self.places[index] :: self.width]
+    @property
+    def values(self) -> Sequence[Any]:
+        return self._values
 
-    def __iter__(self) -> Iterator[Column]:
-        return iter([self.cells[place :: self.width] for place in self.places])
+    def at(self, path: Path) -> "Column":
+        """One value a message or, past `[]`, one a row. ABSENT where the path leads nowhere."""
+        if not path:
+            return self
+        step = path[0]
+        if isinstance(step, str):
+            self.members([step])
+        elif step not in self._children:
+            self._children[step] = self._rows() if step is EACH else self._item(step)
+        return self._children[step].at(path[1:])
+
+    def members(self, keys: Sequence[str]) -> list["Column"]:
+        """Of a column of objects. Asking for many keys at once is far quicker."""
+        if new := [key for key in keys if key not in self._children]:
+            self._children.update(zip(new, self._members(new), strict=True))
+        return list(map(self._children.__getitem__, keys))
+
+    def take(self, rows: Ints) -> "Column":
+        return Column(pick(self.values, rows.tolist()))
+
+    def or_else(self, other: "Column") -> "Column":
+        """The other's value wherever this one's is absent."""
+        if other._is_absent():
+            return self
+        if self._is_absent():
+            return other
+        pairs = zip(self.values, other.values, strict=True)
+        return Column([second if first is ABSENT else first for first, second in pairs])
+
+    def are_objects(self) -> Bools:
+        objects = {kind: issubclass(kind, Record | dict) for kind in set(map(type, self.values))}
+        if all(objects.values()):
+            return np.ones(len(self), bool)
+        return np.array([objects[type(value)] for value in self.values], bool)
+
+    def lengths(self) -> Ints:
+        return np.array([len(v) if type(v) is list else NO_LIST for v in self.values], np.int64)
+
+    def numbers(self) -> Floats:
+        """`number_of` each value, by ever slower ways that give the same result."""
+        values = self.values
+        if (floats := _as_floats(values)) is not None:
+            return floats
+        nan = math.nan
+        filled = [nan if value is None else value for value in values]
+        if (floats := _as_floats(filled)) is not None:
+            return floats
+        try:
+            floats = np.array(msgspec.convert(filled, list[float], strict=False), np.float64)
+        except (ValueError, OverflowError):
+            return np.array([v if type(v) is float else number_of(v) for v in filled])
+        odd = np.flatnonzero(np.isnan(floats))  # msgspec knows more spellings of NaN than we do
+        floats[odd] = [number_of(values[i]) for i in odd.tolist()]
+        return floats
+
+    def codes(self, look_up: Callable[[Sequence[Any]], bytearray]) -> Codes:
+        return np.frombuffer(look_up(self.values), np.uint8)
+
+    def whole(self) -> Any:
+        """Vectors, texts or lists, as `derive` takes them."""
+        return [None if value is ABSENT else value for value in self.values]
+
+    def _is_absent(self) -> bool:
+        values = self.values
+        return not values or (values[0] is ABSENT and values.count(ABSENT) == len(values))
+
+    def _rows(self) -> "Column":
+        return Column(flatten(v for v in self.values if type(v) is list and len(v) <= MAX_ROWS))
+
+    def _item(self, i: int) -> "Column":
+        return Column([v[i] if type(v) is list and len(v) > i else ABSENT for v in self.values])
+
+    def _members(self, keys: Sequence[str]) -> Iterable["Column"]:
+        objects, kinds = self.values, set(map(type, self.values))
+        # A parser makes one kind of object at one path.
+        kind: Any = next((kind for kind in kinds if issubclass(kind, Record | dict)), None)
+        if kind is None:
+            return [absent(len(self))] * len(keys)
+        if len(kinds) > 1:
+            blank = kind()
+            objects = [value if type(value) is kind else blank for value in objects]
+        if kind is dict:
+            return (Column(list(map(dict.get, objects, repeat(k), repeat(ABSENT)))) for k in keys)
+        places, names = [kind.places[key] for key in keys], kind.__struct_fields__
+        if len(keys) == 1 or len(names) > 4 * len(keys):
+            return (Column(list(map(attrgetter(names[place]), objects))) for place in places)
+        cells = flatten(map(astuple, objects))
+        return [Column(cells[place :: len(names)]) for place in places]
 
 
-def is_object(kind: type) -> bool:
-    return issubclass(kind, (Record, Row, dict))
+def absent(rows: int) -> Column:
+    return Column([ABSENT] * rows)
 
 
 def flatten(lists: Iterable[Iterable[Any]]) -> list[Any]:
     return reduce(iconcat, lists, [])
 
 
-def rows_in(value: object) -> list[Any]:
-    return value if type(value) is list and len(value) <= MAX_ROWS else []
+def pick(source: Any, keys: Sequence[Any]) -> Sequence[Any]:
+    """`source[key]` for each key."""
+    return itemgetter(*keys)(source) if len(keys) > 1 else [source[key] for key in keys]
 
 
-class Columns:
-    def __init__(self, documents: Column) -> None:
-        self._columns: dict[Path, Column] = {(): documents}
-        self._kinds: dict[Path, set[type]] = {}
-        self._members: dict[Path, Members] = {}
-
-    def at(self, path: Path) -> Column:
-        """One value a message or, past `[]`, one a row. ABSENT where the path leads nowhere."""
-        if (column := self._columns.get(path)) is None:
-            parent, step = path[:-1], path[-1]
-            if isinstance(step, str):
-                [column] = self.members(parent, [step])
-            elif step is EACH:
-                column = flatten(map(rows_in, self.at(parent)))
-            else:
-                lists = self.at(parent)
-                column = [v[step] if type(v) is list and len(v) > step else ABSENT for v in lists]
-            self._columns[path] = column
-        return column
-
-    def kinds(self, path: Path) -> set[type]:
-        if path not in self._kinds:
-            self._kinds[path] = set(map(type, self.at(path)))
-        return self._kinds[path]
-
-    def members(self, path: Path, keys: Sequence[str]) -> Sequence[Column]:
-        if path not in self._members:
-            self._members[path] = _members_of(self.at(path), self.kinds(path))
-        return self._members[path](keys)
+def _as_floats(values: Sequence[Any]) -> Floats | None:
+    """None unless every one is a float."""
+    try:
+        packed = _pack(values)
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        return None
+    count = len(values)
+    header = 1 if count < 2**4 else 3 if count < 2**16 else 5
+    if len(packed) != header + _WIDTH * count or packed[header::_WIDTH] != _FLOAT_TAG * count:
+        return None
+    return np.ndarray(count, ">f8", packed, header + 1, (_WIDTH,)) if count else np.empty(0)
 
 
-def _members_of(values: Column, kinds: set[type]) -> Members:
-    kind: Any = next(filter(is_object, kinds), None)  # a parser makes one kind at one path
-    if kind is None:
-        return lambda keys: [[ABSENT] * len(values)] * len(keys)
-    blank = kind()
-    objects = values if len(kinds) == 1 else [v if type(v) is kind else blank for v in values]
-    if kind is dict:
-        return lambda keys: [list(map(dict.get, objects, repeat(k), repeat(ABSENT))) for k in keys]
-    if kind is Row:
-        table = next(row.table for row in objects if row is not blank)
-        rows = list(map(attrgetter("place"), objects))
-        return lambda keys: table.columns(keys, rows)
-
-    def members(keys: Sequence[str]) -> Sequence[Column]:
-        places, width = kind.places, len(kind.places)
-        if width > 4 * len(keys):
-            names = kind.__struct_fields__
-            return [list(map(attrgetter(names[places[key]]), objects)) for key in keys]
-        return Grid(flatten(map(astuple, objects)), width, list(map(places.__getitem__, keys)))
-
-    return members
+def connect_decimal(value: object, scale: int) -> object:
+    """Kafka Connect's JSON form of a decimal: its digits as one integer, in base64."""
+    if isinstance(value, dict) and type(own := value.get("scale")) is int:
+        value, scale = value.get("value"), own  # Debezium's, for a column with no fixed scale
+    if isinstance(value, str) and value:
+        with suppress(ValueError):
+            value = base64.b64decode(value, validate=True)
+    return scaled(value, scale) if isinstance(value, bytes) else value
 
 
-def first_present(first: Column, second: Column) -> Column:
-    for one, other in ((first, second), (second, first)):
-        if len(one) and one[0] is ABSENT and one.count(ABSENT) == len(one):
-            return other
-    return [b if a is ABSENT else a for a, b in zip(first, second, strict=True)]
+def scaled(digits: bytes, scale: int) -> float:
+    if len(digits) > _MAX_DECIMAL_BYTES:
+        return math.inf
+    return float(f"{int.from_bytes(digits, signed=True)}e{-scale}")

@@ -1,27 +1,26 @@
 """One topic's messages to a batch for each of its models. A message is parsed once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
-from monitor.arrays import Bools
-from monitor.events.columns import Column, Columns, flatten
-from monitor.events.decoded import REASONS, Decoded, Faults, join
+from monitor.arrays import Bools, Ints
+from monitor.events.columns import Column, flatten
+from monitor.events.decoded import MAX_BYTES, TOMBSTONE, TOO_LARGE, Decoded, Faults, join
 from monitor.events.extractor import Extractor
-from monitor.events.layout import Layout
+from monitor.events.json_parser import JsonParser, Layout
 from monitor.events.mapping import EventMapping
-from monitor.events.parsing import Parser
-from monitor.events.registry_settings import RegistrySettings
-from monitor.events.shortcut import Shortcut, has_shortcut
+from monitor.events.registry import Registry, RegistrySettings
+from monitor.events.schemas import Bodies, Parse, Schemas
 from monitor.features.schema import Schema
 from monitor.kafka.client import Messages
 
-__all__ = ["REASONS", "Decoder"]
-
 # Past this many times the widest model's paths, one type for all costs more than a skim.
 _MOST_PATHS = 2.5
+# Enough to pay for the work on each column, and few enough to stay in the CPU's cache.
+_CHUNK_BYTES = 3_000_000
 
 
 class Decoder:
@@ -36,23 +35,19 @@ class Decoder:
             by_filter[repr((mapping.where, mapping.headers))].append(i)
         needs = [extractor.needs() for extractor in extractors]
         unlike = len(set(flatten(needs))) > _MOST_PATHS * max(map(len, needs))
-        groups, shares = [list(range(len(models)))], len(by_filter)
+        groups = [list(range(len(models)))]
         self._skimmer = None
         if unlike and len(by_filter) > 1 and not registry:
-            groups, shares = list(by_filter.values()), 1
+            groups = list(by_filter.values())
             if filter_needs := flatten(extractor.filter_needs() for extractor in extractors):
                 self._skimmer = Parser(Layout.of(filter_needs), None)
         self._parsers = [
-            (Parser(Layout.of(flatten(needs[i] for i in group)), registry, shares), group)
+            (Parser(Layout.of(flatten(needs[i] for i in group)), registry), group)
             for group in groups
         ]
-        plain = len(models) == 1 and not registry and has_shortcut(*models[0])
-        self._shortcut = Shortcut(*models[0]) if plain else None
 
     def decode(self, messages: Messages) -> list[Decoded]:
         """Raises `Unavailable` while the registry is; the same messages can be given again."""
-        if self._shortcut and (taken := self._shortcut.decode(messages.values)):
-            return [self._with_the_rest(messages, *taken)]
         header = header_columns(messages)
         let_in = [extractor.by_headers(header) for extractor in self._extractors]
         if self._skimmer:
@@ -63,23 +58,50 @@ class Decoder:
             decoded |= dict(zip(group, _decode(parser, messages, models), strict=True))
         return [decoded[i] for i in range(len(let_in))]
 
-    def _with_the_rest(self, messages: Messages, taken: Decoded, left: Bools) -> Decoded:
-        if not left.any():
-            return taken
-        [rest] = _decode(self._parsers[0][0], messages, [(self._extractors[0], left)])
-        return replace(join([taken, rest], []), rejected=rest.rejected)
-
     def _skim(
-        self, skimmer: Parser, messages: Messages, let_in: list[Bools | None]
+        self, skimmer: "Parser", messages: Messages, let_in: list[Bools | None]
     ) -> list[Bools | None]:
         """Apply the filters on fields, parsing those fields alone."""
         masks = [np.ones(len(messages.values), bool) if own is None else own for own in let_in]
         for documents, indexes in skimmer.parse(messages, _any_of(let_in), []):
-            columns = Columns(documents)
             for extractor, mask in zip(self._extractors, masks, strict=True):
-                if (passed := extractor.by_fields(columns)) is not None:
+                if (passed := extractor.by_fields(documents)) is not None:
                     mask[indexes] &= passed
         return [*masks]
+
+
+class Parser:
+    def __init__(self, layout: Layout, registry: RegistrySettings | None) -> None:
+        self._json = JsonParser(layout).parse
+        self._schemas = registry and Schemas(Registry(registry), self._json)
+
+    def parse(
+        self, messages: Messages, wanted: Bools | None, faults: Faults
+    ) -> Iterator[tuple[Column, Ints]]:
+        """Documents with the indexes of their messages. Those with none are added to `faults`."""
+        bodies = _bodies(messages.values, wanted, faults)
+        groups: list[tuple[Parse, Bodies]] = [(self._json, bodies)]
+        if self._schemas:
+            groups = list(self._schemas.split(bodies, messages.headers, faults))
+        for parse, (values, indexes) in groups:
+            for chunk in self._chunks(values):
+                parsed = indexes[chunk]
+                if len(values[chunk.start]) > MAX_BYTES:  # then it is alone in its chunk
+                    faults.append((int(parsed[0]), TOO_LARGE))
+                    continue
+                documents, failed = parse(values[chunk])
+                if failed:
+                    faults += [(int(parsed[place]), reason) for place, reason in failed]
+                    parsed = np.delete(parsed, [place for place, _ in failed])
+                if documents:
+                    yield documents, parsed
+
+    def _chunks(self, bodies: Sequence[bytes]) -> Iterator[slice]:
+        ends = np.fromiter(map(len, bodies), np.int64, len(bodies)).cumsum()
+        start = 0
+        while start < len(bodies):
+            fitting = ends.searchsorted((ends[start - 1] if start else 0) + _CHUNK_BYTES)
+            yield slice(start, start := max(int(fitting), start + 1))
 
 
 def _decode(
@@ -89,9 +111,8 @@ def _decode(
     parts: list[list[Decoded]] = [[] for _ in models]
     faults: list[Faults] = [[] for _ in models]
     for documents, indexes in parser.parse(messages, _any_of([own for _, own in models]), unparsed):
-        columns = Columns(documents)
         for i, (extractor, let_in) in enumerate(models):
-            own, own_indexes = extractor.select(columns, indexes, let_in)
+            own, own_indexes = extractor.select(documents, indexes, let_in)
             if own:
                 part, own_faults = extractor.extract(own, own_indexes)
                 parts[i].append(part)
@@ -117,7 +138,17 @@ def header_columns(messages: Messages) -> Callable[[str], Column]:
     def header(name: str) -> Column:
         if name not in columns:
             values = [dict(headers).get(name) if headers else None for headers in messages.headers]
-            columns[name] = [None if v is None else v.decode(errors="replace") for v in values]
+            texts = [None if v is None else v.decode(errors="replace") for v in values]
+            columns[name] = Column(texts)
         return columns[name]
 
     return header
+
+
+def _bodies(values: Sequence[bytes | None], wanted: Bools | None, faults: Faults) -> Bodies:
+    if wanted is None and all(values):
+        return Bodies(cast(Sequence[bytes], values), np.arange(len(values)))
+    indexes = range(len(values)) if wanted is None else np.flatnonzero(wanted).tolist()
+    faults += [(i, TOMBSTONE) for i in indexes if values[i] is None]
+    kept = [i for i in indexes if values[i] is not None]
+    return Bodies(cast(list[bytes], [values[i] for i in kept]), np.array(kept, np.int64))

@@ -1,26 +1,31 @@
 """First-day mistakes in a mapping, each as a sentence with its fix. None holds an event's value."""
 
+import difflib
 import json
 import math
 import re
 import shlex
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from monitor.arrays import Floats
 from monitor.events import decoded
-from monitor.events.mapping import EventMapping
-from monitor.events.numbers import connect_decimal
-from monitor.events.outline import Outline
-from monitor.events.paths import Path, format_path, parse_path
+from monitor.events.columns import connect_decimal
+from monitor.events.mapping import EACH, MAX_STEPS, EventMapping, Path, format_path, parse_path
 from monitor.events.survey import Seen, Survey
+from monitor.events.tensors import are_names
 from monitor.features.schema import INVALID, MISSING, Schema
 from monitor.features.times import times_of
 
 _MOST_LISTED = 8
 _MANY_REJECTS = 0.1
 _BY_CHANCE = 0.001
+_DOCUMENTS = 30
+_PLACES_A_DOCUMENT = 5000
+_NEAR = 0.8
 _YEAR_2000_MS = 946_684_800_000
 _REJECTS = {
     decoded.MALFORMED: "they are neither JSON nor in a schema's format; check `topic`",
@@ -41,6 +46,65 @@ _REJECTS = {
 }
 
 
+class Outline:
+    """The places that most sampled messages share. Other keys may be data, such as user ids."""
+
+    def __init__(self, documents: Sequence[Any]) -> None:
+        documents = documents[:: max(1, len(documents) // _DOCUMENTS)]
+        places = [dict(islice(_walk(own, ()), _PLACES_A_DOCUMENT)) for own in documents]
+        shares = Counter(path for own in places for path in own)
+        self.values = {
+            path: value
+            for own in places
+            for path, value in own.items()
+            if 2 * shares[path] > len(places) and (value is not None or own is places[0])
+        }
+        self.leaves = [p for p, value in self.values.items() if not isinstance(value, dict | list)]
+
+    def places_of(self, names: Collection[str]) -> dict[Path, dict[str, Path]]:
+        """For each object, the features that would be found under it."""
+        holders: dict[Path, dict[str, Path]] = defaultdict(dict)
+        for path in self.leaves:
+            for start in reversed(range(len(path))):
+                if not isinstance(path[start], str):
+                    break
+                if (name := ".".join(map(str, path[start:]))) in names:
+                    holders[path[:start]][name] = path
+        return holders
+
+    def nearest(self, names: Sequence[str], taken: Collection[Path]) -> dict[str, Path]:
+        """For each name that has one, a free place of the same or nearly the same name."""
+        free: dict[str, Path] = {}
+        for path in self.leaves:
+            if path and path not in taken:
+                free.setdefault(_bare(str(path[-1])), path)
+                free.setdefault(_bare(format_path(path)), path)
+        near = {name: free[_bare(name)] for name in names if _bare(name) in free}
+        for name in [name for name in names if name not in near][:50]:
+            others = [key for key, path in free.items() if path not in near.values()]
+            for key in difflib.get_close_matches(_bare(name), others, 1, _NEAR):
+                near[name] = free[key]
+        return near
+
+    def unnamed_values(self, names: Collection[str]) -> dict[str, str] | None:
+        """The mapping for values in lists or tensors. `columns` is empty if it is unknown."""
+        lists = {path: v for path, v in self.values.items() if isinstance(v, list) and v}
+        lists = {path: value for path, value in lists.items() if EACH not in path}
+        labels = next((p for p, v in lists.items() if are_names(v) and set(v) & set(names)), None)
+        columns = {"columns": "" if labels is None else format_path(labels)}
+        for path, value in lists.items():
+            if isinstance(value[0], dict) and {"name", "shape", "data"} <= value[0].keys():
+                named = any(isinstance(t, dict) and str(t.get("name")) in names for t in value)
+                return {"tensors": format_path(path)} | ({} if named else columns)
+            if path[-1:] == ("values",) and (*path[:-1], "shape") in lists:
+                return {"tensors": format_path(path[:-1])} | columns
+        for path, value in lists.items():
+            row = value[0] if isinstance(value[0], list) else value
+            if path != labels and 2 * len(row) >= len(names) and not isinstance(value[0], dict):
+                return {"features": format_path(path if row is value else (*path, EACH))} | columns
+        return None
+
+
 def findings(
     seen: Survey, mapping: EventMapping, schema: Schema, counts: Floats, ignore: Collection[str]
 ) -> list[str]:
@@ -53,7 +117,7 @@ def findings(
     rows = max(cells[: schema.cell_starts[1]].sum(), 1)
     watched = [
         (feature, cells[start + MISSING] / rows, cells[start + INVALID] / rows)
-        for feature, start in zip(seen.features, schema.cell_starts, strict=False)
+        for feature, start in ((own, schema.cell_starts[own.index]) for own in seen.features)
         if feature.name not in ignore
     ]
     outline = Outline(seen.documents)
@@ -66,7 +130,13 @@ def findings(
         lost = [f.name for f, lack, _ in watched if not f.found and lack**seen.rows < _BY_CHANCE]
     lines += _not_found(lost, seen, mapping, outline) if lost else []
     broken = [f for f, _, invalid in watched if f.invalid > seen.rows * (0.5 + invalid)]
-    return [*lines, *_invalid(broken)]
+    derived = [f.name for f in broken if schema.is_part[f.index]]
+    if derived:
+        lines.append(
+            f"{_subject(derived)} mostly not the vector, text or list that the baseline has: "
+            "check the path, and a vector's length."
+        )
+    return [*lines, *_invalid([f for f in broken if f.name not in derived])]
 
 
 def _rejects(seen: Survey, mapping: EventMapping, outline: Outline) -> Iterator[str]:
@@ -179,3 +249,18 @@ def _yaml(value: object) -> str:
         return "{" + ", ".join(f"{_yaml(key)}: {_yaml(own)}" for key, own in value.items()) + "}"
     plain = re.fullmatch(r"(?!(?:on|off|yes|no|true|false|null)$)[a-z_][\w.]*", str(value), re.I)
     return str(value) if plain else json.dumps(value)
+
+
+def _walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    yield path, value
+    if len(path) >= MAX_STEPS:
+        return
+    if isinstance(value, dict):
+        for key, own in value.items():
+            yield from _walk(own, (*path, key))
+    elif isinstance(value, list) and value and isinstance(value[0], dict) and EACH not in path:
+        yield from _walk(value[0], (*path, EACH))
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold()) or name

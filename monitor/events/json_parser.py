@@ -1,15 +1,21 @@
-"""JSON messages to documents, with the `NaN` and `Infinity` that real producers write."""
+"""JSON messages to columns, with the `NaN` and `Infinity` that real producers write.
+
+msgspec parses the wanted paths and skips the rest. Its type takes any JSON value at any place, so
+what a value means is decided later, in one way for every format.
+"""
 
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
+from monitor.events.columns import ABSENT, Column, Record
 from monitor.events.decoded import (
     MALFORMED,
     MAX_CONTAINERS,
@@ -19,7 +25,10 @@ from monitor.events.decoded import (
     UNKNOWN_SCHEMA,
     Faults,
 )
-from monitor.events.layout import Layout
+from monitor.events.mapping import Path
+
+# A number's integers are parsed as floats, and "text" is left as the JSON that it was.
+Use = Literal["number", "scalar", "whole", "text"]
 
 _REFIT_MESSAGES = 20_000
 _UNREADABLE = (ValueError, RecursionError)
@@ -29,6 +38,65 @@ _TOKEN = re.compile(
     re.ASCII | re.DOTALL,
 )
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')  # in a key that no Struct can have
+
+
+@dataclass
+class Layout:
+    uses: set[Use] = field(default_factory=set)
+    members: dict[str, "Layout"] = field(default_factory=dict)
+    item: "Layout | None" = None
+
+    @classmethod
+    def of(cls, needs: Iterable[tuple[Path, Use]]) -> "Layout":
+        root = cls()
+        for path, use in needs:
+            node = root
+            for step in path:
+                if isinstance(step, str):
+                    node = node.members.setdefault(step, cls())
+                else:
+                    node.item = node = node.item or cls()
+            node.uses.add(use)
+        return root
+
+    def follow(self, sample: object) -> bool:
+        """Put keys in the sample's order, and say whether that moved any.
+
+        msgspec looks for each key from where it found the last, so another order costs the
+        square of their number.
+        """
+        if isinstance(sample, list) and sample and self.item:
+            return self.item.follow(sample[0])
+        if not isinstance(sample, dict):
+            return False
+        seen = {key: self.members[key] for key in sample if key in self.members}
+        moved = [node.follow(sample[key]) for key, node in seen.items()]
+        if list(seen) == [key for key in self.members if key in seen]:
+            return any(moved)
+        self.members = seen | self.members
+        return True
+
+    def parsed_type(self) -> Any:
+        if self.uses == {"text"} and not self.members and not self.item:
+            return msgspec.Raw
+        if self.uses & {"whole", "text"} or any(map(_NEEDS_ESCAPE.search, self.members)):
+            return Any
+        scalar: Any = float | str | bool | None
+        if "scalar" in self.uses:
+            scalar |= int
+        item = self.item.parsed_type() if self.item else Any
+        return scalar | list[item] | (self._record() if self.members else dict)  # type: ignore[valid-type]
+
+    def _record(self) -> type:
+        keys = {f"field{i}": key for i, key in enumerate(self.members)}
+        return msgspec.defstruct(
+            "Record",
+            [(name, self.members[key].parsed_type(), ABSENT) for name, key in keys.items()],
+            bases=(Record,),
+            namespace={"places": {key: i for i, key in enumerate(self.members)}},
+            rename=keys,
+        )
 
 
 class JsonParser:
@@ -37,9 +105,9 @@ class JsonParser:
         self._decode = msgspec.json.Decoder(layout.parsed_type()).decode
         self._until_refit = 0
 
-    def parse(self, bodies: Sequence[bytes]) -> tuple[list[Any], Faults]:
+    def parse(self, bodies: Sequence[bytes]) -> tuple[Column, Faults]:
         """The documents of the messages that have no fault."""
-        faults = past_limits(bodies, max(map(len, bodies)))
+        faults = _past_limits(bodies)
         refused = {place for place, _ in faults}
         if refused:
             bodies = [b"null" if i in refused else body for i, body in enumerate(bodies)]
@@ -59,7 +127,7 @@ class JsonParser:
                     documents.append(None)
         for place, _ in sorted(faults, reverse=True):
             del documents[place]
-        return documents, faults
+        return Column(documents), faults
 
     def _refit(self, bodies: Sequence[bytes]) -> None:
         if self._until_refit <= 0:
@@ -95,8 +163,8 @@ def _strict_token(match: re.Match[str]) -> str:
     return token
 
 
-def past_limits(bodies: Sequence[bytes], longest: int) -> Faults:
-    if longest <= 2 * MAX_DEPTH:  # too short to open and close more
+def _past_limits(bodies: Sequence[bytes]) -> Faults:
+    if max(map(len, bodies)) <= 2 * MAX_DEPTH:  # too short to open and close more
         return []
     return [
         (i, reason)

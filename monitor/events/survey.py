@@ -8,16 +8,13 @@ from typing import Any
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.events.columns import ABSENT, Column, Columns, Row
-from monitor.events.decoded import Decoded, Faults
-from monitor.events.decoder import header_columns
+from monitor.events.columns import ABSENT
+from monitor.events.decoded import Decoded, Faults, join
+from monitor.events.decoder import Parser, header_columns
 from monitor.events.extractor import Extractor
-from monitor.events.layout import Layout
+from monitor.events.json_parser import Layout
 from monitor.events.mapping import EventMapping
-from monitor.events.parsing import Parser
-from monitor.events.paths import MAX_STEPS
-from monitor.events.registry_settings import RegistrySettings
-from monitor.events.rows import find_rows
+from monitor.events.registry import RegistrySettings
 from monitor.features.schema import INVALID, MISSING, UNSEEN, Schema
 from monitor.kafka.client import Messages
 
@@ -27,12 +24,13 @@ class Seen:
     """One feature in the sample. The figures are counts of rows."""
 
     name: str
+    index: int  # in the schema; of a derived column, that of its first part
     place: str  # where it is read from
     found: int  # rows that have it, if only as null
     missing: int
     invalid: int
     unseen: int | None  # categorical features only
-    values: Column  # raw: never for a log
+    values: Sequence[Any]  # raw: never for a log
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,41 +67,30 @@ def survey(
     extractor = Extractor(mapping, schema)
     by_headers = extractor.by_headers(header_columns(sample))
     faults: Faults = []
+    row_faults: Faults = []
     documents: list[Any] = []
-    indexes: list[int] = []
+    parts = [extractor.nothing()]
+    raw: dict[str, list[Any]] = {name: [] for name in schema.columns}
     for parsed, own in Parser(Layout({"whole"}), registry).parse(sample, by_headers, faults):
-        selected, own = extractor.select(Columns(parsed), own, by_headers)
-        documents += map(_plain, selected)
-        indexes += own.tolist()
-    let_in = len(documents) + len(faults)
-    decoded, row_faults = extractor.extract(documents, np.array(indexes, np.int64))
-    raw = find_rows(extractor.sources, documents).features
+        selected, own = extractor.select(parsed, own, by_headers)
+        if len(selected):
+            documents += selected.values
+            part, part_faults = extractor.extract(selected, own)
+            parts.append(part)
+            row_faults += part_faults
+            for name, column in extractor.finder.find(selected).columns.items():
+                raw[name] += column.values
+    decoded = join(parts, [])
     numbers, codes = decoded.batch.numbers.T, decoded.batch.categories.T
     counts: list[tuple[int, int, int | None]] = [
         *((int(np.isnan(own).sum()), int(np.isinf(own).sum()), None) for own in numbers),
         *((own.count(MISSING), own.count(INVALID), own.count(UNSEEN)) for own in map(bytes, codes)),
     ]
-    features = tuple(
-        Seen(name, extractor.sources.place_of(name), _found(values), *own, values)
-        for name, values, own in zip(schema.names, raw, counts, strict=True)
-    )
+    features: dict[str, Seen] = {}
+    for i, name in enumerate(schema.columns):
+        found = sum(value is not ABSENT for value in raw[name])
+        place = extractor.finder.place_of(name)
+        features.setdefault(name, Seen(name, i, place, found, *counts[i], raw[name]))
     rejected = Counter(reason for _, reason in {*faults, *row_faults})
-    return Survey(len(sample.values), let_in, rejected, decoded, features, documents)
-
-
-def _found(values: Column) -> int:
-    return sum(value is not ABSENT for value in values)
-
-
-def _plain(value: Any, depth: int = 0) -> Any:
-    """A field that a schema has is found, set or not."""
-    if depth > MAX_STEPS:
-        return None
-    if isinstance(value, Row):
-        keys = value.table.keys
-        value = {key: value.table.column(key)[value.place] for key in keys}
-    if isinstance(value, dict):
-        return {key: _plain(own, depth + 1) for key, own in value.items()}
-    if isinstance(value, list):
-        return [_plain(item, depth + 1) for item in value]
-    return None if value is ABSENT else value
+    let_in = len(documents) + len(faults)
+    return Survey(len(sample.values), let_in, rejected, decoded, (*features.values(),), documents)

@@ -1,30 +1,61 @@
-"""Tensors, as KServe V2, Seldon 1 and TensorFlow Serving write them, to rows."""
+"""Values that are told apart by their place: lists, and the tensors of KServe V2, Seldon 1 and
+TensorFlow Serving."""
 
 import math
-from collections.abc import Sequence
-from operator import itemgetter
+from collections.abc import Collection, Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
-from monitor.events.columns import flatten
+from monitor.events.columns import ABSENT, Column, flatten
 from monitor.events.decoded import MAX_ROWS, TOO_MANY_ROWS, WRONG_SHAPE
-from monitor.events.positional import Block, are_names
 
 _MAX_AXES = 8
+
+
+class Block(NamedTuple):
+    """Whole rows, one after another."""
+
+    names: Sequence[str]
+    values: list[Any]
+
+    @property
+    def rows(self) -> int:
+        return len(self.values) // len(self.names)
 
 
 class _Tensor(NamedTuple):
     name: str
     values: list[Any]  # in row-major order
     length: int  # of its first axis
+    axes: int
 
 
-def tensor_block(tensors: Any, names: Sequence[str]) -> Block | str:
+def columns_of(blocks: Iterable[Block], wanted: Sequence[str]) -> list[Column]:
+    columns: list[list[Any]] = [[] for _ in wanted]
+    for names, alike in groupby(blocks, attrgetter("names")):
+        values = flatten(map(attrgetter("values"), alike))
+        places, width = dict(zip(names, range(len(names)), strict=True)), len(names)
+        absent = [ABSENT] * (len(values) // width)
+        for column, name in zip(columns, wanted, strict=True):
+            column += values[places[name] :: width] if name in places else absent
+    return list(map(Column, columns))
+
+
+def are_names(value: object) -> bool:
+    return isinstance(value, list | tuple) and set(map(type, value)) == {str}
+
+
+def tensor_block(tensors: Any, names: Sequence[str], lists: Collection[str]) -> Block | str:
     """The rows of one message's tensors, or a reason to reject it.
 
     With `names`, the tensors stand side by side. Without, each is the column of its own name.
+    One that is named in `lists` gives each row a list.
     """
     try:
-        block = (not names and _plain_columns(tensors)) or _side_by_side(_read(tensors), names)
+        block = (not names and not lists and _plain_columns(tensors)) or _side_by_side(
+            [_in_rows(own) if own.name in lists else own for own in _read(tensors)], names
+        )
     except (TypeError, KeyError, IndexError, ValueError):
         return WRONG_SHAPE
     return block if block.rows <= MAX_ROWS else TOO_MANY_ROWS
@@ -69,6 +100,13 @@ def _side_by_side(tensors: list[_Tensor], names: Sequence[str]) -> Block:
     return Block(names, flatten(zip(*columns, strict=True)))
 
 
+def _in_rows(tensor: _Tensor) -> _Tensor:
+    rows = tensor.length if tensor.axes > 1 else 1
+    width = len(tensor.values) // max(rows, 1)
+    values = [tensor.values[i * width : (i + 1) * width] for i in range(min(rows, MAX_ROWS + 1))]
+    return _Tensor(tensor.name, values, len(values), 1)
+
+
 def _read(tensors: Any) -> list[_Tensor]:
     if not isinstance(tensors, dict):
         return [_tensor(own["name"], own["shape"], own["data"]) for own in tensors]
@@ -90,4 +128,4 @@ def _tensor(name: Any, shape: Any, data: Any) -> _Tensor:
     if known < 0 or (known != len(data) and (-1 not in shape or not known or len(data) % known)):
         raise ValueError
     length = 1 if not shape else len(data) // max(known, 1) if shape[0] == -1 else shape[0]
-    return _Tensor(name, data, length)
+    return _Tensor(name, data, length, len(shape))

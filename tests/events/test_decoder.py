@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from monitor.events.decoded import MAX_BYTES, MAX_CONTAINERS, MAX_DEPTH, MAX_ROWS
 from monitor.events.decoder import Decoder
-from monitor.events.layout import Layout
+from monitor.events.json_parser import Layout
 from monitor.events.mapping import EventMapping, OutcomeMapping
 from monitor.features.schema import NO_ID
 from tests.support.events import JUNK, MAPPINGS_FOR_JUNK, decode, messages_of, rows_of, schema_of

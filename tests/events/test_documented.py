@@ -9,9 +9,10 @@ import yaml
 
 from monitor.config.load import load_config
 from monitor.events import decoded as limits
-from monitor.events.decoder import REASONS, Decoder
+from monitor.events.decoded import REASONS
+from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
-from monitor.events.registry_settings import RegistrySettings
+from monitor.events.registry import RegistrySettings
 from tests.support.events import decode, messages_of, rows_of, schema_of
 
 PAGE = (Path(__file__).parents[2] / "docs/events.md").read_text()
@@ -65,7 +66,14 @@ def test_debezium_deletes_are_passed_over(tmp_path):
     assert (decoded.messages.tolist(), decoded.rejected) == ([0], {"tombstone": [2]})
 
 
-@pytest.mark.parametrize("title", ["KServe V1", "KServe V2, a tensor for each feature"])
+def test_seldon_responses_are_passed_over(tmp_path):
+    response = {"data": {"names": ["proba"], "ndarray": [[0.9]]}}
+    headers = [("type", b"io.seldon.serving.inference.response")]
+    decoded = decode_example(tmp_path, "Seldon 1", (response, headers))
+    assert (decoded.messages.tolist(), decoded.rejected) == ([0, 0], {})
+
+
+@pytest.mark.parametrize("title", [title for title in EXAMPLES if "KServe" in title])
 def test_kserve_responses_are_passed_over(tmp_path, title):
     headers = [("ce_type", b"org.kubeflow.serving.inference.response")]
     decoded = decode_example(tmp_path, title, ({"predictions": [1]}, headers), (b"\xff", headers))

@@ -1,8 +1,7 @@
 import pytest
 
 from monitor.errors import InputError
-from monitor.events.mapping import EventMapping
-from monitor.events.paths import EACH, format_path, parse_path
+from monitor.events.mapping import EACH, EventMapping, format_path, parse_path
 
 
 @pytest.mark.parametrize(

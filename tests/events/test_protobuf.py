@@ -1,6 +1,5 @@
 """Protobuf, compiled by protoc and written by Confluent's own serializer."""
 
-import base64
 import importlib
 import math
 import random
@@ -14,12 +13,11 @@ from grpc_tools import protoc
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.errors import Unavailable
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
 from monitor.events.survey import survey
 from tests.support.events import decode, messages_of, rows_of, schema_of
-from tests.support.registry import serializing
+from tests.support.registry import FLAVORS, serializing
 
 SOURCES = {
     "skewd_shared": """
@@ -36,6 +34,9 @@ SOURCES = {
         import "google/protobuf/struct.proto";
         import "google/protobuf/timestamp.proto";
         import "google/protobuf/wrappers.proto";
+        import "google/type/date.proto";
+        import "google/type/latlng.proto";
+        import "google/type/money.proto";
         message Flat {
           double x = 1; float f = 2; sint32 s = 3; fixed32 u = 4; int64 n = 5;
           optional double maybe = 6; optional int32 count = 7;
@@ -53,6 +54,8 @@ SOURCES = {
           confluent.type.Decimal price = 8;
           oneof choice { int32 left = 9; string right = 10; }
           Rich next = 11;
+          google.type.Date day = 12; google.type.Money cost = 13; google.type.LatLng place = 14;
+          optional double maybe = 15;
         }
     """,
     "skewd_old": """
@@ -69,7 +72,8 @@ FLAT = schema_of(
     flag=["false", "true"],
     tier=["FREE", "PAID"],
 )
-LIKE_THE_MARK = 0x7F3A5E80
+WELL_KNOWN = [f"protobuf.{name}" for name in ("struct", "timestamp", "wrappers")]
+WELL_KNOWN += [f"type.{name}" for name in ("date", "latlng", "money")]
 
 
 @pytest.fixture(scope="module")
@@ -79,8 +83,8 @@ def compiled(tmp_path_factory):
         (folder / f"{name}.proto").write_text(source)
     decimal = FileDescriptorProto.FromString(decimal_pb2.DESCRIPTOR.serialized_pb)
     known = FileDescriptorSet(file=[decimal])
-    for name in ("struct", "timestamp", "wrappers"):
-        module = importlib.import_module(f"google.protobuf.{name}_pb2")
+    for name in WELL_KNOWN:
+        module = importlib.import_module(f"google.{name}_pb2")
         known.file.add().ParseFromString(module.DESCRIPTOR.serialized_pb)
     (folder / "known").write_bytes(known.SerializeToString())
     arguments = [f"-I{folder}", f"--descriptor_set_in={folder}/known", f"-o{folder}/out"]
@@ -93,6 +97,8 @@ def compiled(tmp_path_factory):
 
 @pytest.fixture
 def writer(registry, compiled):
+    registry.protos = {f"{name}.proto": source for name, source in SOURCES.items()}
+
     def make(name, guid=False):
         type_ = compiled(name)
         write = serializing(lambda conf: ProtobufSerializer(type_, registry.client, conf), guid)
@@ -121,7 +127,7 @@ def test_message_types_and_versions_share_a_topic(registry, writer, guid):
     ]
 
 
-NUMBERS = st.sampled_from([0, 1, 7, LIKE_THE_MARK])
+NUMBERS = st.sampled_from([0, 1, 7, 2**30])
 TEXTS = st.sampled_from(["a", "", "\x1f"])
 EVENTS = st.fixed_dictionaries(
     {},
@@ -170,14 +176,14 @@ def test_nested_and_well_known_types(registry, writer):
         vector=[1, math.inf],
         scores={"risk": 0.5, "zero": 0},
         wrapped={},
-        free={"x": 4, "c": "a"},
+        free={"x": {"in": [4]}, "c": "a"},
         price={"value": b"\x04\xe2", "precision": 4, "scale": 2},
         left=0,
         next={"next": {"left": 9}},
     )
     numbers = "line.x v0 v1 scores.risk scores.zero wrapped free.x price left next.next.left"
     schema = schema_of(*numbers.split(), **dict.fromkeys(["line.c", "free.c", "right"], ("a",)))
-    fields = {"v0": "vector[0]", "v1": "vector[1]"}
+    fields = {"v0": "vector[0]", "v1": "vector[1]", "free.x": "free.x.in[0]"}
     decoded = read(registry, schema, [write(at=at), full, write()], fields=fields, time="at")
     assert rows_of(decoded, schema) == [
         ["missing"] * 13,
@@ -244,17 +250,53 @@ def test_mutated_payloads_fail_alone_and_crash_nothing(registry, writer):
     assert rows_of(seen.decoded, schema) == rows_of(together[0], schema)
 
 
-def test_type_names_may_be_left_as_they_were_written(registry, writer):
-    message = writer("shop.Flat")(tier="PAID")
-    stored = registry.schemas[int.from_bytes(message[0][1:5])]
-    file = FileDescriptorProto.FromString(base64.b64decode(stored["schema"]))
-    file.message_type[0].field[-1].type_name = "shared.Tier"
-    file.message_type[0].field[-1].ClearField("type")
-    stored["schema"] = base64.b64encode(file.SerializeToString()).decode()
-    assert rows_of(read(registry, FLAT, [message]), FLAT)[0][-1] == "PAID"
+@pytest.mark.parametrize("flavor", FLAVORS[1:])
+def test_every_registry_gives_optionals_maps_and_imports(registry, writer, flavor):
+    registry.flavor = flavor
+    schema = schema_of("maybe", "scores.risk", "line.x")
+    messages = [writer("shop.Rich")(scores={"risk": 2}, line={"x": 3})]
+    assert rows_of(read(registry, schema, messages), schema) == [["missing", 2, 3]]
 
 
-def test_a_registry_that_gives_only_text_pauses_the_topic(registry):
-    registry.register("events-value", {"schemaType": "PROTOBUF", "schema": 'syntax = "proto3";'})
-    with pytest.raises(Unavailable, match="format=serialized"):
-        decode(SCHEMA, [b"\0\0\0\0\1\0"], registry=registry.settings)
+def test_googles_common_types_need_no_reference(registry, writer):
+    day, cost = {"year": 2024, "month": 5, "day": 1}, {"units": 3, "nanos": 500_000_000}
+    message = writer("shop.Rich")(day=day, cost=cost, place={"latitude": 48.5})
+    for stored in registry.schemas.values():
+        own = stored.get("references") or []
+        stored["references"] = [r for r in own if r["name"].startswith("skewd")]
+    schema = schema_of("cost", "cost.units", "place.latitude", "day.year", day=["2024-05-01"])
+    decoded = read(registry, schema, [message], time="day")
+    assert rows_of(decoded, schema) == [[3.5, 3, 48.5, 2024, "2024-05-01"]]
+    assert decoded.times_ms.tolist() == [1_714_521_600_000]
+
+
+def test_a_schema_as_confluents_registry_prints_it(registry, writer):
+    text = """
+        syntax = "proto3";
+        import "confluent/meta.proto";
+        import "google/protobuf/empty.proto";
+        message Event {
+          repeated .Event.ScoresEntry scores = 4 [(confluent.field_meta) = { tags: ["PII"] }];
+          google.protobuf.Empty nothing = 1;
+          double far = 536870911;
+          message ScoresEntry { option map_entry = true; string key = 1; double value = 2; }
+        }
+    """
+    written, _ = writer("shop.Rich")(scores={"x": 2}, line={})
+    registry.register("printed", {"schemaType": "PROTOBUF", "schema": text}, 99)
+    values = [b"\0\0\0\0\x63\0" + written[7:]]
+    decoded = decode(
+        SCHEMA, values, None, registry.settings, features="scores", fields={"c": "nothing"}
+    )
+    assert rows_of(decoded, SCHEMA) == [[2, "invalid"]]
+
+
+@pytest.mark.parametrize("name", ["../out.proto", "/tmp/out.proto", "absent.proto"])
+def test_a_schema_that_does_not_compile_is_named_and_stops_nothing(registry, caplog, name):
+    registry.register("other", {"schemaType": "PROTOBUF", "schema": "nonsense"})
+    references = [{"name": name, "subject": "other", "version": 1}]
+    text = f'syntax = "proto3"; import "{name}"; message A {{}}'
+    registry.register("s", {"schemaType": "PROTOBUF", "schema": text, "references": references})
+    decoded = decode(SCHEMA, [b"\0\0\0\0\2\0", {"x": 1}], registry=registry.settings)
+    assert (decoded.rejected, len(decoded.batch)) == ({"unknown_schema": [0]}, 1)
+    assert name in caplog.text

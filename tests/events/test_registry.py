@@ -10,13 +10,12 @@ import pytest
 from monitor.errors import InputError, Unavailable
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
-from monitor.events.registry import Registry
-from monitor.events.registry_settings import RegistrySettings
+from monitor.events.registry import Registry, RegistrySettings
 from monitor.events.schemas import Schemas
 from tests.support.broker_security import PASSWORD, write_certificates
 from tests.support.events import decode, messages_of, schema_of
 from tests.support.polling import eventually
-from tests.support.registry import MockRegistry
+from tests.support.registry import FLAVORS, MockRegistry
 
 SCHEMA = schema_of("x")
 JSON_SCHEMA = {"schemaType": "JSON", "schema": "{}"}
@@ -69,7 +68,7 @@ def test_a_registry_in_trouble_is_not_hammered(registry):
         now += 0.1
         with pytest.raises(Unavailable, match="answered 503"):
             schemas.format_of(1, 1)
-    assert 3 < len(registry.gets) < 10
+    assert 3 < registry.gets.count("/schemas/ids/1") < 10
 
 
 def test_a_registry_that_is_down():
@@ -117,6 +116,60 @@ def test_a_flood_of_junk_ids_costs_few_requests_and_hides_no_real_one(registry):
     assert len(registry.gets) < 100
 
 
+@pytest.mark.parametrize("flavor", FLAVORS)
+def test_no_junk_pauses_its_topic(registry, flavor):
+    registry.flavor = flavor
+    junk = [b"\1" + bytes(range(40)), b"\0\xff\xff\xff\xff{}", b"\0\0\0\0\0{}"]
+    decoded = decode(SCHEMA, [*junk, {"x": 1}], registry=registry.settings)
+    assert (decoded.rejected, len(decoded.batch)) == ({"unknown_schema": [0, 1, 2]}, 1)
+
+
+@pytest.mark.parametrize("status", [403, 500])
+def test_one_schema_that_cannot_be_had_is_waited_for_and_then_passed_over(registry, status, caplog):
+    now = 1000.0
+    schemas = Schemas(Registry(registry.settings), None, lambda: now)
+    for schema_id in (1, 2, 3):
+        registry.register("s", JSON_SCHEMA, schema_id)
+    registry.refused = {1: status, 2: status}
+    with pytest.raises(Unavailable, match=f"answered {status}"):
+        schemas.format_of(1, 1)
+    now += 61
+    assert [bool(schemas.format_of(i, 1)) for i in (1, 2, 3)] == [False, False, True]
+    assert f"schema 2 are rejected: the schema registry at {registry.url}" in caplog.text
+    registry.refused = {}
+    now += 1
+    assert schemas.format_of(1, 1)
+
+
+def test_ids_and_references_are_looked_up_in_the_context(registry):
+    with MockRegistry() as staging:
+        registry.contexts[".staging"] = staging
+        registry.register("s", {"schema": '"string"'}, 2)
+        staging.register("row", {"schema": '{"type": "enum", "name": "Row", "symbols": ["a"]}'})
+        reference = {"name": "Row", "subject": "row", "version": 1}
+        staging.register("s", {"schema": '"Row"', "references": [reference]})
+        client = Registry(RegistrySettings(registry.url, context="staging"))
+        assert [name for name, _ in client.referenced(client.schema(2))] == ["Row"]
+
+
+def test_a_rotated_token_goes_with_its_cluster_and_pool(registry, tmp_path):
+    registry.register("s", JSON_SCHEMA)
+    registry.headers = {"target-sr-cluster": "lsrc-1", "Confluent-Identity-Pool-Id": "pool-2"}
+    file = tmp_path / "token"
+    cloud = {"logical_cluster": "lsrc-1", "identity_pool_id": "pool-2"}
+    client = Registry(RegistrySettings(registry.url, token_file=file, **cloud))
+    with pytest.raises(Unavailable, match="No such file"):
+        client.schema(1)
+    for token in ("old", "new"):
+        file.write_text(f"{token}\n")
+        registry.authorization = f"Bearer {token}"
+        assert client.schema(1)
+    file.write_text(f"{PASSWORD}\nHost: other")
+    with pytest.raises(Unavailable, match="one line") as caught:
+        client.schema(1)
+    assert PASSWORD not in str(caught.value)
+
+
 def test_credentials_are_sent_and_never_shown(registry):
     registry.register("s", JSON_SCHEMA)
     registry.require("skewd", PASSWORD)
@@ -162,7 +215,7 @@ def test_mutual_tls(tmp_path):
         ({"url": f"https://me:{PASSWORD}@registry.example"}, "holds credentials"),
         *(({"url": url}, "not a registry") for url in ["host:8081", "file:///a", "http://a:b", ""]),
         ({"username": "me"}, "both"),
-        ({"username": "me", "password": PASSWORD, "token": PASSWORD}, "not both"),
+        ({"username": "me", "password": PASSWORD, "token": PASSWORD}, "only one"),
         ({"token": f"{PASSWORD}\n"}, "one line"),
         ({"ca_file": "ca.pem"}, "https"),
     ],

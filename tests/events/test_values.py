@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.events.categories import Spellings
+from monitor.events.columns import Column
 from monitor.events.decoder import Decoder
+from monitor.events.extractor import Spellings
 from monitor.events.mapping import EventMapping
-from monitor.events.numbers import numbers_of
 from monitor.features.schema import INVALID, UNSEEN, Schema
 from monitor.features.values import number_of
 from tests.support.events import categorical, decode, messages_of, numeric, rows_of, schema_of
@@ -85,7 +85,7 @@ def test_values_mean_the_same_in_every_shape(events):
 @pytest.mark.parametrize("beside", [1.5, None, 2, "2.5", "word"])
 def test_each_tricky_value_beside_each_kind_of_column(beside):
     for value in TRICKY:
-        found = numbers_of([[beside, value]], 2)[:, 0]
+        found = Column([beside, value]).numbers()
         wanted = np.array([number_of(beside), number_of(value)])
         np.testing.assert_array_equal(unsigned(found), unsigned(wanted), repr(value))
 
@@ -94,13 +94,13 @@ def test_each_tricky_value_beside_each_kind_of_column(beside):
 @given(st.lists(st.text("0123456789.eE+-naifNI _", max_size=6), min_size=1, max_size=3))
 def test_numbers_as_strings(texts):
     wanted = np.array(list(map(number_of, texts)))
-    np.testing.assert_array_equal(unsigned(numbers_of([texts], len(texts))[:, 0]), unsigned(wanted))
+    np.testing.assert_array_equal(unsigned(Column(texts).numbers()), unsigned(wanted))
 
 
 @pytest.mark.parametrize("rows", [1, 15, 16, 65_535, 65_536])
 def test_columns_of_any_length(rows):
-    columns = np.random.default_rng(0).normal(size=(2, rows))
-    np.testing.assert_array_equal(numbers_of(columns.tolist(), rows), columns.T)
+    numbers = np.random.default_rng(0).normal(size=rows)
+    np.testing.assert_array_equal(Column(numbers.tolist()).numbers(), numbers)
 
 
 @pytest.mark.parametrize("number", ["1e999", "-1e999", "9" * 400, "9" * 5000])

@@ -4,6 +4,7 @@ import base64
 import json
 import threading
 import uuid
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
@@ -13,12 +14,21 @@ from confluent_kafka.schema_registry import (
     topic_subject_name_strategy,
 )
 from confluent_kafka.serialization import MessageField, SerializationContext
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.message import DecodeError
 
-from monitor.events.registry_settings import RegistrySettings
+from monitor.events.registry import RegistrySettings
+
+FLAVORS = ["confluent", "confluent 7", "karapace", "apicurio", "redpanda"]
 
 
 class MockRegistry:
     def __init__(self, tls=None):
+        self.flavor = "confluent"  # whose ways it has
+        self.protos = {}  # the text of .proto files, by name
+        self.contexts = {}  # other registries, by a name such as ".staging"
+        self.refused = {}  # a status, by id
+        self.headers = {}  # others to insist on
         self.schemas = {}  # by id
         self.subjects = {}  # the ids of each one's versions
         self.gets = []  # paths, with their queries
@@ -66,7 +76,18 @@ class MockRegistry:
         return self.schemas[schema_id] | {"subject": subject, "version": version}
 
     def find(self, parts):
+        """A plain 404, with no code for what is lacking, is an unknown route."""
         match parts:
+            case ["schemas", "types"]:
+                return 200, ["JSON", "PROTOBUF", "AVRO"]
+            case ["contexts", context, *rest] if context in self.contexts:
+                return self.contexts[context].find(rest)
+            case ["schemas", "guids", _] if self.flavor != "confluent":
+                return 404, {"error_code": 404}
+            case ["schemas", "ids", wanted] if int(wanted) >= 2**31 and self.flavor != "karapace":
+                return 404, {"error_code": 404}
+            case ["schemas", "ids", wanted] if int(wanted) in self.refused:
+                return self.refused[int(wanted)], {"error_code": 40301}
             case ["schemas", "ids" | "guids" as kind, wanted]:
                 found = [s for s in self.schemas.values() if str(s[kind[:-1]]) == wanted]
                 return (200, found[0]) if found else (404, {"error_code": 40403})
@@ -75,24 +96,34 @@ class MockRegistry:
                 return 200, schema | {"subject": subject, "version": int(version)}
         return 404, {"error_code": 40401 if parts[0] == "subjects" else 404}
 
+    def served(self, schema, serialized):
+        """Protobuf is text, unless it is asked for serialized, which few registries get right."""
+        if schema.get("schemaType") != "PROTOBUF":
+            return (501, {}) if serialized and self.flavor == "redpanda" else (200, schema)
+        if serialized and self.flavor == "confluent":
+            return 200, schema
+        if serialized and self.flavor != "confluent 7":
+            return {"karapace": 500, "apicurio": 200, "redpanda": 501}[self.flavor], b"\n\1x"
+        with suppress(ValueError, DecodeError):  # as a serializer registers it
+            file = FileDescriptorProto.FromString(base64.b64decode(schema["schema"], validate=True))
+            schema = schema | {"schema": self.protos.get(file.name, 'syntax = "proto3";')}
+        return 200, schema
+
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         registry = self.server.registry
         registry.gets.append(self.path)
+        wanted = {"Authorization": registry.authorization} | registry.headers
         if registry.failure:
             self._answer(*registry.failure)
-        elif registry.authorization not in (None, self.headers["Authorization"]):
+        elif any(value not in (None, self.headers[name]) for name, value in wanted.items()):
             self._answer(401, {"error_code": 401, "message": self.headers["Authorization"]})
         else:
-            self._answer(*self._formatted(*registry.find(self._parts)))
-
-    def _formatted(self, status, schema):
-        """As strict as Redpanda's, which serializes nothing but Protobuf."""
-        protobuf, serialized = schema.get("schemaType") == "PROTOBUF", "serialized" in self.path
-        if status != 200 or protobuf == serialized:
-            return status, schema
-        return (200, schema | {"schema": 'syntax = "proto3";'}) if protobuf else (501, {})
+            status, body = registry.find(self._parts)
+            if "schema" in body:
+                status, body = registry.served(body, "serialized" in self.path)
+            self._answer(status, body)
 
     def do_POST(self):
         schema = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
