@@ -207,9 +207,12 @@ class WindowReport:
         if (rows := self.classifier) and rows.skewed:
             about = Finding("classifier", rows.level, rows.finding, since_ms=rows.since_ms)
             found.append(replace(about, size=float(rows.auc)))
+        qualities = {segment.name: segment.quality for segment in self.segments}
+        if self.quality and self.quality.degraded:
+            qualities = {"": self.quality}
         found += [
             Finding("quality", "degraded", quality.finding, segment=name)
-            for name, quality in (("", self.quality), *((s.name, s.quality) for s in self.segments))
+            for name, quality in qualities.items()
             if quality and quality.degraded
         ]
         return sorted(found, key=lambda finding: LEVELS.index(finding.level))

@@ -112,10 +112,8 @@ def follow(
 ) -> tuple[tuple[Incident, ...], list[Incident]]:
     """The incidents that go on after this window, and those that it ends.
 
-    A window with no verdict ends none, since it says nothing either way.
+    A window that is not scored ends none, since it says nothing either way.
     """
-    if window.level is None:
-        return tuple(ongoing), []
     before = {incident.finding.key: incident for incident in ongoing}
     now = []
     for finding in window.flagged:
@@ -125,6 +123,8 @@ def follow(
             start_ms, first = known.start_ms, known.first
             finding = max(known.finding, finding, key=lambda f: (f.level == "critical", f.size))
         now.append(Incident(finding, start_ms, window.end_ms, first, number))
+    if window.state != "scored":
+        return (*now, *before.values()), []
     return tuple(now), list(before.values())
 
 

@@ -13,7 +13,7 @@ import msgspec
 from monitor.drift.report import LEVELS, WindowReport
 from monitor.export.history import Incident, Moment, follow
 from monitor.export.page import check_page_path, encode, write_page
-from monitor.export.terminal import totals
+from monitor.export.terminal import totals, verdicts
 from monitor.export.views import Data, history_view, incident_view, summary, window_view
 
 MOST_PACKED_BYTES = 60_000_000  # of bins; half of it is kept for windows that start an incident
@@ -74,6 +74,7 @@ class ReplayView:
         self._features: list[str] = []
         self._ongoing: tuple[Incident, ...] = ()
         self._ended: list[Incident] = []
+        self._verdicts: Counter[str] = Counter()
         self._bytes = 0
 
     def add(self, window: WindowReport) -> WindowReport:
@@ -82,6 +83,7 @@ class ReplayView:
         self._features = [feature.name for feature in window.features] or self._features
         self._ongoing, ended = follow(self._ongoing, window, number)
         self._ended += ended
+        self._verdicts.update(verdicts(window))
         period = window.period or f"Window {number + 1:,}"
         brief = summary(window) | {"period": period}
         brief["facts"].append(f"baseline {window.baseline}")
@@ -121,7 +123,7 @@ class ReplayView:
             ],
             "summary": {
                 "status": status,
-                "headline": totals(Counter(moment.level for moment in self._moments)),
+                "headline": totals(self._verdicts),
                 "notes": notes,
             },
             "windows": [

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from monitor.drift.report import TRAINING, FeatureScore, Level, QualityReport, WindowReport, ranked
+from monitor.drift.report import TRAINING, FeatureScore, QualityReport, WindowReport, ranked
 from monitor.durations import format_instant
 from monitor.errors import printable
 
@@ -46,7 +46,7 @@ def limit(threshold: float) -> str:
 def print_timeline(results: Iterable[WindowReport]) -> None:
     """A line for each window as it comes, and then the totals."""
     console = stdout()
-    levels: Counter[Level | None] = Counter()
+    windows: Counter[str] = Counter()
     flags: Counter[tuple[bool, str]] = Counter()
     for number, window in enumerate(results, 1):
         if number == 1:
@@ -56,10 +56,10 @@ def print_timeline(results: Iterable[WindowReport]) -> None:
             )
             console.print(plain(f"Against {_reference(window)}"), end="\n\n")
             console.print(header, style="bold", soft_wrap=True)
-        levels[window.level] += 1
+        windows.update(verdicts(window))
         flags.update((finding.broken, finding.what) for finding in window.flagged)
         console.print(_timeline_row(number, window), soft_wrap=True)
-    console.print(_totals(levels, flags), soft_wrap=True)
+    console.print(_totals(windows, flags), soft_wrap=True)
 
 
 def _timeline_row(number: int, window: WindowReport) -> Text:
@@ -83,8 +83,8 @@ def _timeline_row(number: int, window: WindowReport) -> Text:
     return row + plain(_SCORES.format(psi, auc, " ".join(notes)).rstrip())
 
 
-def _totals(levels: Counter[Level | None], flags: Counter[tuple[bool, str]]) -> Text:
-    if not levels:
+def _totals(windows: Counter[str], flags: Counter[tuple[bool, str]]) -> Text:
+    if not windows:
         return Text("No window holds any event.")
     worst = sorted(flags.items(), key=lambda flag: (not flag[0][0], -flag[1]))
     lines = [
@@ -93,21 +93,33 @@ def _totals(levels: Counter[Level | None], flags: Counter[tuple[bool, str]]) -> 
     ]
     if len(worst) > _MOST_TOTALS:
         lines.append(Text(f"and {len(worst) - _MOST_TOTALS:,} more: see --html or --format csv"))
-    return Text("\n").join([Text(f"\n{totals(levels)}", "bold"), *lines])
+    return Text("\n").join([Text(f"\n{totals(windows)}", "bold"), *lines])
 
 
-def totals(levels: Counter[Level | None]) -> str:
-    """Of how many windows had each verdict. Those with none are not counted as good."""
-    scored, broken = levels.total() - levels[None], levels["critical"] + levels["broken"]
-    text = f"{broken + levels['skewed']:,} of {scored:,} windows skewed"
-    if not scored:
-        return f"None of the {levels[None]:,} windows had enough events: try a longer --window."
-    if broken:
-        text += f", {broken:,} of them broken"
-    if levels["degraded"]:
-        text += f"; quality fell in {levels['degraded']:,} others"
-    if levels[None]:
-        text += f"; {levels[None]:,} more had too few events (a longer --window holds more)"
+def verdicts(window: WindowReport) -> list[str]:
+    """What a window counts as in the totals."""
+    counts_as = {
+        "scored" if window.state == "scored" else "unscored": True,
+        "skewed": window.status == "skewed",
+        "broken": window.broken,
+        "degraded": any(finding.level == "degraded" for finding in window.flagged),
+    }
+    return [name for name, holds in counts_as.items() if holds]
+
+
+def totals(windows: Counter[str]) -> str:
+    """Of their `verdicts`. Windows with no scores are not counted as good."""
+    if not windows["scored"]:
+        return (
+            f"None of the {windows['unscored']:,} windows had enough events: try a longer --window."
+        )
+    text = f"{windows['skewed']:,} of {windows['scored']:,} windows skewed"
+    if windows["broken"]:
+        text += f", {windows['broken']:,} of them broken"
+    if windows["degraded"]:
+        text += f"; quality fell in {windows['degraded']:,}"
+    if windows["unscored"]:
+        text += f"; {windows['unscored']:,} more had too few events (a longer --window holds more)"
     return f"{text}."
 
 

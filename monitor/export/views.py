@@ -50,8 +50,10 @@ def headline_of(flagged: Sequence[Finding]) -> str:
     if not flagged:
         return "No skew"
     worst = flagged[0]
-    if not worst.feature:
-        return str(worst)
+    if worst.subject == "quality":
+        return "Quality has fallen"
+    if worst.subject == "classifier":
+        return "Features no longer agree" if worst.broken else "Whole rows differ"
     names = [f.what for f in flagged if f.feature and f.broken == worst.broken]
     return f"{listed(names)} {'is' if len(names) == 1 else 'are'} {word(worst.level)}"
 
@@ -244,12 +246,9 @@ def _quality(window: WindowReport) -> Data | None:
         {name: values for name, values in quality.sources.items() if values} if quality else {}
     )
     metrics = dict.fromkeys(metric for values in sources.values() for metric in values)
-    status = None
-    if quality and (quality.measured or quality.degraded):
-        status = "degraded" if quality.degraded else "ok"
     return (
         {
-            "status": status,
+            "status": "degraded" if quality and quality.degraded else None,
             "facts": list(facts.items()),
             "sources": list(sources),
             "metrics": [

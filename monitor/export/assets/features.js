@@ -46,7 +46,8 @@ function Feature({ view, here, feature }) {
   return html`<div class="feature ${tone(level)} ${open ? "open" : ""}">
     <button class="summary" aria-expanded=${open} onClick=${toggle}>
       <span class="name">
-        <${Mark} status=${level} /><b>${name}</b>${feature.prediction && html`<span class="tag">prediction</span>`}
+        <${Mark} status=${level} />
+        <span><b>${name}</b>${feature.prediction && html`<span class="tag">prediction</span>`}</span>
       </span>
       ${feature.bins ? html`<${Histogram} ...${feature} />` : html`<span />`}
       <span class="psi"><b>${score(psi)}</b><small> / ${limit}</small></span>

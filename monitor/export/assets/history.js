@@ -109,7 +109,7 @@ function History({ view, here, selected }) {
       ${more}
       ${history.left_out > 0 && html`<span class="quiet">${count(history.left_out)} calmer features are listed below.</span>`}
       <div class="legend">
-        ${Object.entries({ calm: "PSI, up to its threshold", drift: "skewed", bad: "broken", gap: "no data" }).map(
+        ${Object.entries({ calm: "PSI, up to its threshold", drift: "skewed", bad: "broken or degraded", gap: "no data" }).map(
           ([kind, meaning]) => html`<span><i class="key ${kind}" />${meaning}</span>`,
         )}
       </div>
