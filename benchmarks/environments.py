@@ -10,6 +10,7 @@ from pathlib import Path
 _CACHE = Path(__file__).parents[1] / ".cache"
 _GLUE = ("confluent-kafka", "msgspec")  # to read events as fast as skewd can
 _REQUIREMENTS = {
+    "datacompy": ("datacompy==1.1.*", "pyarrow"),
     "evidently": ("evidently==0.7.*", "pandas<3", "pyarrow"),
     "nannyml": ("nannyml==0.13.*", "statsmodels", "numpy<2", "pyarrow<18"),
     "scouter": ("scouter-ml==0.25.*", "numpy", "polars", "pyarrow"),
