@@ -1,19 +1,9 @@
-"""What is known of the training data, and its file.
+"""What is known of the training data, and how it is stored: as MessagePack, with no pickle."""
 
-The file is a signature, a format version, the body's SHA-256, and a MessagePack body.
-"""
-
-import hashlib
 import math
-import os
-import secrets
-import struct
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from os import PathLike
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import msgspec
@@ -21,14 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.arrays import Codes, Floats, Ints
-from monitor.errors import InputError
+from monitor.baseline import file
 from monitor.features.schema import Schema
 
 _MOST_BYTES = 1 << 29
-SIGNATURE = b"\x89SKEWD\r\n"  # a copy made in text mode changes it
-VERSION = 2  # format 1 lacks some keys, which then take their defaults
-MOST_BYTES = 256 << 20
-_HEADER = struct.Struct("<8sH32s")
 
 
 class Packed(msgspec.Struct, frozen=True):
@@ -129,8 +115,19 @@ class Baseline:
         return f"<Baseline {self.checksum} of {self.rows:,} rows and {features:,} features>"
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        return cls.like(load(Path(path)))
+    def load(cls, path: file.Place) -> Self:
+        """From a path, or from a URL like s3://bucket/model.skewd."""
+        return cls.decode(file.read(path), path)
+
+    @classmethod
+    def decode(cls, content: bytes, source: file.Place) -> Self:
+        body = file.body_of(content, source)
+        try:
+            baseline = cls.like(_baseline_of(msgspec.msgpack.decode(body, type=_Body)))
+        except (ValueError, zlib.error):
+            raise file.damaged(source) from None
+        vars(baseline)["checksum"] = file.checksum_of(content)  # whatever a later release writes
+        return baseline
 
     @classmethod
     def like(cls, other: "Baseline") -> Self:
@@ -138,14 +135,14 @@ class Baseline:
         vars(baseline).update(vars(other))
         return baseline
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """A reader of `path` sees the old file or the new one, never a part."""
-        save(self, Path(path))
+    def save(self, path: file.Place) -> None:
+        """To a path or a URL. A reader sees the old file or the new one, never a part."""
+        file.write(path, encode(self))
 
     @cached_property
     def checksum(self) -> str:
         """Eight hex digits that name its content."""
-        return checksum_of(encode(self))
+        return file.checksum_of(encode(self))
 
     @property
     def effective_rows(self) -> float:
@@ -206,77 +203,7 @@ def encode(baseline: Baseline) -> bytes:
             None if entities is None else pack(entities),
         )
     )
-    return _HEADER.pack(SIGNATURE, VERSION, hashlib.sha256(body).digest()) + body
-
-
-def checksum_of(content: bytes) -> str:
-    digest: bytes = _HEADER.unpack_from(content)[2]
-    return digest.hex()[:8]
-
-
-def is_baseline(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(len(SIGNATURE)) == SIGNATURE
-    return False
-
-
-def save(baseline: Baseline, path: Path) -> None:
-    content = encode(baseline)
-    if len(content) > MOST_BYTES:
-        raise InputError(f"the baseline is over {MOST_BYTES >> 20} MB: exclude some columns")
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"cannot write {path}, which is no file: name one like model.skewd")
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}. Save it elsewhere") from None
-
-
-def load(path: Path) -> Baseline:
-    make = "`skewd baseline TRAIN -o FILE`"
-    try:
-        with path.open("rb") as file:
-            content = file.read(_HEADER.size)
-            if not content or not SIGNATURE.startswith(content[: len(SIGNATURE)]):
-                raise InputError(f"{path} is not a skewd baseline: make one with {make}")
-            if os.fstat(file.fileno()).st_size > MOST_BYTES:
-                raise InputError(f"{path} is too large: a baseline is under {MOST_BYTES >> 20} MB")
-            content += file.read()
-    except OSError as error:
-        raise InputError(
-            f"cannot read the baseline {path}: {error.strerror}. Name a file made by {make}"
-        ) from None
-
-    damaged = InputError(f"{path} is damaged or cut short: copy it again, or remake it with {make}")
-    if len(content) < _HEADER.size:
-        raise damaged
-    _, version, digest = _HEADER.unpack_from(content)
-    if version > VERSION:
-        raise InputError(
-            f"{path} has format version {version}, newer than this skewd's {VERSION}: "
-            f"upgrade skewd, or remake it with {make}"
-        )
-    body = content[_HEADER.size :]
-    if version < 1 or hashlib.sha256(body).digest() != digest:
-        raise damaged
-    try:
-        baseline = _baseline_of(msgspec.msgpack.decode(body, type=_Body))
-    except (ValueError, zlib.error):
-        raise damaged from None
-    vars(baseline)["checksum"] = checksum_of(content)  # whatever a later release would write
-    return baseline
+    return file.with_header(body)
 
 
 def _baseline_of(body: _Body) -> Baseline:

@@ -28,11 +28,11 @@ def baseline(
     train: Annotated[
         str,
         typer.Argument(
-            metavar="TRAIN", help="Parquet, CSV or JSON Lines: a file, a folder or a quoted glob."
+            metavar="TRAIN", help="Parquet, CSV or JSON Lines: a file, folder, quoted glob or URL."
         ),
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="Such as model.skewd.")
+        str, typer.Option("--output", "-o", metavar="FILE", help="Such as model.skewd, or a URL.")
     ],
     read: ReadOptions,
     include: Annotated[
@@ -75,26 +75,35 @@ def baseline(
     """Turn training data into the baseline file that live events are compared with."""
     given = {name: _joined(value) for name, value in locals().items()}
     from monitor.baseline.fit import fit
-    from monitor.baseline.model import is_baseline
     from monitor.baseline.options import FitOptions
     from monitor.export.terminal import stdout
     from monitor.offline.inspect import print_overview, summary
-    from monitor.tables.files import find_files, named_like_table
 
-    if output.is_dir():
-        raise InputError(f"-o {output} is a folder: name a file, like {output / 'model.skewd'}")
-    for source in (*find_files(train), bins_file, importance):
-        if source and source.exists() and output.exists() and output.samefile(source):
-            raise InputError(f"-o {output} would overwrite the input: name another file")
-    if output.exists() and named_like_table(output) and not is_baseline(output):
-        raise InputError(f"-o {output} would overwrite a data file: name one like model.skewd")
+    _check_output(output, train, bins_file, importance)
     fitted = fit(train, FitOptions.among(given))
     fitted.save(output)
     print_overview(stdout(), output, summary(fitted))
 
 
+def _check_output(output: str, train: str, *inputs: Path | None) -> None:
+    from monitor.baseline.file import is_baseline
+    from monitor.remote import Remote, is_url
+    from monitor.tables.files import find_files, named_like_table
+
+    path = Path(output)
+    if is_url(output):
+        Remote(output).check_writable()
+    elif path.is_dir():
+        raise InputError(f"-o {path} is a folder: name a file, like {path / 'model.skewd'}")
+    sources = [*find_files(train), *inputs] if path.exists() else []
+    if output == train or any(own and own.exists() and path.samefile(own) for own in sources):
+        raise InputError(f"-o {output} would overwrite the input: name another file")
+    if named_like_table(path) and (is_url(output) or (path.exists() and not is_baseline(path))):
+        raise InputError(f"-o {output} would overwrite a data file: name one like model.skewd")
+
+
 def inspect(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Made by `skewd baseline`.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Made by `skewd baseline`.")],
     window: Annotated[
         str, typer.Option(metavar="A,B", help="The sizes of window to show thresholds for.")
     ] = "5m,1h,24h",

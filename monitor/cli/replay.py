@@ -20,7 +20,7 @@ def replay(
     events: Annotated[
         str, typer.Argument(help="Past events, in any order: a Parquet, CSV or JSON Lines file.")
     ],
-    baseline: Annotated[Path | None, _option("FILE", "Made by `skewd baseline`.")] = None,
+    baseline: Annotated[str | None, _option("FILE", "Made by `skewd baseline`.")] = None,
     window: Annotated[
         str | None, _option("SIZE", "A duration like 6h, a number of rows, or month.")
     ] = None,

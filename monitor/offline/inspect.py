@@ -16,6 +16,7 @@ from monitor.durations import format_duration, format_instant, parse_duration_ms
 from monitor.export.notebook import html_table
 from monitor.export.terminal import new_table, plain
 from monitor.features.schema import Categorical, Feature, bin_labels
+from monitor.remote import shown
 
 _BAR_WIDTH = 24
 _NAMES_SHOWN = 30
@@ -85,7 +86,7 @@ def _feature(feature: Feature, counts: Floats) -> dict[str, Any]:
 
 
 def print_overview(console: Console, path: object, held: Mapping[str, Any]) -> None:
-    console.print(plain(f"Baseline {held['checksum']} in {path}", "bold"), soft_wrap=True)
+    console.print(plain(f"Baseline {held['checksum']} in {shown(path)}", "bold"), soft_wrap=True)
     for heading, text in overview(held):
         style = "yellow" if heading == "note" else ""
         console.print(plain(f"  {heading:<11} ", "dim") + plain(text, style), soft_wrap=True)

@@ -19,6 +19,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from monitor.errors import InputError
+from monitor.remote import Remote, is_url
 
 Format = Literal["Parquet", "JSON", "CSV"]
 
@@ -52,9 +53,9 @@ _UNPACKERS: dict[str, Any] = {
 
 def find_files(source: str) -> dict[Path, dict[str, str | None]]:
     """The files of a path, folder or glob, each with the `key=value` folders that it lies in."""
-    if re.match(r"\w+://", source):
-        raise InputError(f"{source} is a URL, and only local files are read: download it first")
-    path = Path(source).expanduser()
+    path = (
+        Remote(source).download(named_like_table) if is_url(source) else Path(source).expanduser()
+    )
     if path.is_file():
         return {path: {}}
     if path.is_dir():

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from monitor.errors import InputError
+from monitor.remote import shown
 from monitor.tables.csv_file import csv_part
 from monitor.tables.files import find_files, format_of
 from monitor.tables.frames import frame_part
@@ -46,7 +47,7 @@ def _files_part(source: str, options: ReadOptions) -> Part:
     parts = [(part, files[path]) for path in files if (part := read[kinds[0]](path, options))]
     if not parts:
         raise InputError(f"{source} is empty: export it again")
-    return joined(source, parts)
+    return joined(shown(source), parts)
 
 
 def _typed(part: Part, options: ReadOptions) -> Table:

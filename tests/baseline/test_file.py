@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from monitor import Baseline
-from monitor.baseline import model as file
+from monitor.baseline import file, model
 from monitor.errors import InputError
 from tests.support.baselines import bins_of, expected, fit
 
@@ -44,7 +44,7 @@ def test_nothing_is_lost_between_saving_and_loading(path):
     baseline.save(path)
     loaded = Baseline.load(path)
     assert (loaded.schema, loaded.checksum) == (baseline.schema, baseline.checksum)
-    assert file.encode(loaded) == path.read_bytes()
+    assert model.encode(loaded) == path.read_bytes()
     assert replace(loaded, rows=1).checksum != loaded.checksum
 
 

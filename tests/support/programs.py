@@ -2,8 +2,11 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
+
+TOOLS = Path(__file__).parents[2] / ".cache" / "tools"
 
 
 def program(package, *names):
@@ -12,6 +15,13 @@ def program(package, *names):
         if path := shutil.which(name):
             return path
     pytest.skip(f"needs {names[0] if names else package}: apt install {package}")
+
+
+def from_conda_forge(name, package):
+    """The same for a program that Debian lacks, which .ci/run installs in .cache/tools."""
+    if path := shutil.which(name) or shutil.which(name, path=TOOLS / "bin"):
+        return path
+    pytest.skip(f"needs {name}: micromamba create -p .cache/tools -c conda-forge {package}")
 
 
 def succeed(*command, **options):
