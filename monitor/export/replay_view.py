@@ -85,7 +85,7 @@ class ReplayView:
         self._ended += ended
         self._verdicts.update(verdicts(window))
         period = window.period or f"Window {number + 1:,}"
-        brief = summary(window) | {"period": period}
+        brief: Data = summary(window) | {"period": period}
         brief["facts"].append(f"baseline {window.baseline}")
         onset = any(incident.first == number for incident in self._ongoing)
         if self._bytes < MOST_PACKED_BYTES / (1 if onset else 2):

@@ -4,44 +4,19 @@ from dataclasses import replace
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from monitor.drift.report import CanaryReport, PredictionReport, SegmentScore
 from monitor.export.exposition import MOST_SKEW_SENTENCES, Exposition
 from monitor.export.metrics import METRICS
 from tests.support.programs import program, succeed
 from tests.support.reports import (
     AWKWARD,
-    adversary,
     broken,
+    everything,
     feature,
     model,
-    quality,
     shifted,
     status,
     window,
 )
-
-
-def everything():
-    features = (
-        feature(importance=0.25, impact=0.0, distances={"l_infinity": 0.0, "wasserstein": 0.0}),
-        broken(prediction=True, above_range_ratio=0.25, below_range_ratio=0.125),
-        feature(AWKWARD, (20, 20, 20, 9, 31, 0), cause="missing", unseen_ratio=0.09),
-    )
-    segments = (SegmentScore("EU", 100, features, quality()), SegmentScore("US", 3, ()))
-    scored = window(
-        *features,
-        segments=segments,
-        classifier=adversary(0.9),
-        prediction=PredictionReport(0.2, 0.12),
-        quality=quality(0.7),
-    )
-    fraud = model(
-        scored,
-        distances=("l_infinity",),
-        outcomes_total={"joined": 5},
-        canary=CanaryReport("stable", 5000, True, False, "income is broken"),
-    )
-    return status(fraud, external_url="https://skewd.example/")
 
 
 def series(scrape, name, by="feature"):

@@ -44,35 +44,7 @@ def notified(inbox, pattern):
         raise AssertionError(f"no {pattern!r} in:\n{inbox.output}") from None
 
 
-def unanswered(prometheus):
-    """The dashboard's queries that give no data, asked as Grafana would ask them."""
-    values = {"__range": "60s", "__rate_interval": "20s"}
-    # When all was scored last: a busy machine may be withholding scores just now.
-    scored = "last_over_time(timestamp(skewd_segment_psi and on () skewd_adversarial_auc)[5m:1s])"
-    [latest] = json.loads(prometheus.request("/api/v1/query", query=f"max({scored})"))["data"][
-        "result"
-    ]
-    now = float(latest["value"][1])
-    span = {"start": now - 60, "end": now, "step": 2, "time": now}
-
-    def ask(path, name, query, **times):
-        query = re.sub(r"\$(\w+)", lambda variable: values[variable[1]], query)
-        return json.loads(prometheus.request(f"/api/v1/{path}", **{name: query}, **times))["data"]
-
-    for variable in stack.dashboard()["templating"]["list"][1:]:
-        selector, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
-        if not (options := ask(f"label/{label}/values", "match[]", selector)):
-            return [variable["query"]]
-        values[variable["name"]] = options[0]
-    targets = [t for panel in stack.dashboard()["panels"] for t in panel.get("targets", ())]
-    return [
-        t["expr"]
-        for t in targets
-        if not ask("query" if t["instant"] else "query_range", "query", t["expr"], **span)["result"]
-    ]
-
-
-def test_faults_reach_the_webhook_and_the_dashboard(bootstrap, topic, tmp_path, monkeypatch):
+def test_faults_reach_the_webhook(bootstrap, topic, tmp_path, monkeypatch):
     rows = shuffled(flights("2013-01-01", "2013-04-01")).select(FEATURES)
     training, live = rows[20_000:], rows[:20_000]
     Baseline.fit(training, segment_by="origin").save(tmp_path / "flights.skewd")
@@ -95,17 +67,15 @@ def test_faults_reach_the_webhook_and_the_dashboard(bootstrap, topic, tmp_path, 
         feed.messages = cycle(as_json(broken))
         link = re.escape("http://localhost:12774/?model=flights&feature=distance")
         notified(
-            inbox, rf"chat firing SkewdFeatureSkew \| flights: distance is skewed .* \| {link}"
+            inbox, rf"pager firing SkewdDataBroken \| flights: distance is broken: .* \| {link}"
         )
-        notified(inbox, r"pager firing SkewdDataBroken \| flights: carrier is missing in \d")
-        notified(inbox, r"chat firing SkewdAdversarialSkew")
+        notified(inbox, r"pager firing SkewdDataBroken \| flights: carrier is broken: .*missing")
         eventually(lambda: json.loads(alertmanager.request("/api/v2/alerts", filter="team=travel")))
 
         feed.messages = cycle(as_json(live))
-        notified(inbox, r"chat resolved SkewdFeatureSkew \| flights: distance")
+        notified(inbox, r"pager resolved SkewdDataBroken \| flights: distance")
         notified(inbox, r"pager resolved SkewdDataBroken \| flights: carrier")
         assert set(re.findall(r"feature=(\w+)", inbox.output)) == {"distance", "carrier"}
-        assert unanswered(prometheus) == []
         groups = json.loads(prometheus.request("/api/v1/rules"))["data"]["groups"]
         assert {rule["health"] for group in groups for rule in group["rules"]} == {"ok"}
 

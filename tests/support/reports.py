@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from monitor.drift.report import ClassifierReport, FeatureScore, QualityReport, WindowReport
+from monitor.drift.report import (
+    CanaryReport,
+    ClassifierReport,
+    FeatureScore,
+    PredictionReport,
+    QualityReport,
+    SegmentScore,
+    WindowReport,
+)
 from monitor.export.status import ModelStatus, Status
 from monitor.psi import psi_terms
 
@@ -124,3 +132,27 @@ def status(*models, **changes):
         "external_url": None,
     }
     return Status(**fields | changes)
+
+
+def everything(name=AWKWARD):
+    """A status with something for every metric."""
+    features = (
+        feature(importance=0.25, impact=0.0, distances={"l_infinity": 0.0, "wasserstein": 0.0}),
+        broken(prediction=True, above_range_ratio=0.25, below_range_ratio=0.125),
+        feature(name, (20, 20, 20, 9, 31, 0), cause="missing", unseen_ratio=0.09),
+    )
+    segments = (SegmentScore("EU", 100, features, quality()), SegmentScore("US", 3, ()))
+    scored = window(
+        *features,
+        segments=segments,
+        classifier=adversary(0.9),
+        prediction=PredictionReport(0.2, 0.12),
+        quality=quality(0.7),
+    )
+    fraud = model(
+        scored,
+        distances=("l_infinity",),
+        outcomes_total={"joined": 5},
+        canary=CanaryReport("stable", 5000, True, False, "income is broken"),
+    )
+    return status(fraud, external_url="https://skewd.example/")
