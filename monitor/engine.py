@@ -11,6 +11,7 @@ import msgspec
 from monitor.baseline.metrics import outcome_count
 from monitor.baseline.model import Baseline
 from monitor.drift.classifier.online import DomainClassifier
+from monitor.drift.derived import by_column
 from monitor.drift.explain import diagnose_rows
 from monitor.drift.impact import with_impact
 from monitor.drift.judge import Judge
@@ -69,7 +70,9 @@ class Engine:
         return self._reports[window.name][1]
 
     def score(self, window: Window) -> WindowReport:
-        report = with_classifier(self.judge.window(window), self._classifier.report())
+        report = with_classifier(
+            by_column(self.judge.window(window), self.baseline.schema), self._classifier.report()
+        )
         return with_quality(with_impact(report, window, self.baseline), window, self.baseline)
 
     def _timed(self, window: Window) -> Window:

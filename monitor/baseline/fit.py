@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from monitor.arrays import Codes, Floats, Ints
 from monitor.baseline.categories import CategoryCounts, count_categories, fit_categorical
+from monitor.baseline.derived import fit_derived, with_derived
 from monitor.baseline.entities import entities_of
 from monitor.baseline.history import Slots, history_of, plan_slots, sample_times
 from monitor.baseline.model import Baseline, Reference
@@ -26,6 +27,7 @@ from monitor.features.keys import RowSampler, mix
 from monitor.features.schema import Batch, Schema, Segments
 from monitor.features.sketch import SKETCH_WIDTH
 from monitor.tables.columns import numbers_of
+from monitor.tables.derived import with_parts
 from monitor.tables.rows import batch_of
 from monitor.tables.source import Source, open_table
 from monitor.tables.table import Table, batch_rows
@@ -42,11 +44,18 @@ MOST_GIANTS = 50
 def fit(data: Source, options: FitOptions) -> Baseline:
     scorecard = read_scorecard(Path(options.bins_file)) if options.bins_file else {}
     named = NamedColumns(options, scorecard)
-    read = replace(options.read, numeric=named.numeric, categorical=named.categorical)
+    read = replace(
+        options.read, numeric=named.numeric, categorical=named.categorical | {*named.derived}
+    )
     table = open_table(data, read)
-    sampled = sample_table(table, named.columns_to_read(table), options.weight_column)
-    chosen = named.select(table, sampled)
-    schema, left_one_out = _fit_features(sampled, chosen, scorecard, options)
+    columns, derived = named.columns_to_read(table), fit_derived(table, named.derived)
+    columns += [part for column in derived for part in column.parts]
+    sampled = sample_table(with_parts(table, derived), columns, options.weight_column)
+    chosen, table = named.select(table, sampled), with_parts(table, derived)
+    schema, left_one_out = (
+        with_derived(own, derived, sampled)
+        for own in _fit_features(sampled, chosen, scorecard, options)
+    )
 
     sample_ms, period_ms = sample_times(sampled, chosen, options)
     timing = None

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
-from monitor.baseline.model import History, pack
+from monitor.arrays import Floats, Ints, pack
+from monitor.baseline.model import History
 from monitor.baseline.options import FitOptions
 from monitor.baseline.sample import TrainingSample
 from monitor.baseline.selection import Selection

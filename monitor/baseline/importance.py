@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import yaml
 
-from monitor.arrays import Codes
-from monitor.baseline.model import Importance, pack
+from monitor.arrays import Codes, pack
+from monitor.baseline.model import Importance
 from monitor.errors import InputError
 from monitor.features.schema import Categorical, Schema
 from monitor.features.values import number_of

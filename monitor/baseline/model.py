@@ -10,37 +10,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Codes, Floats, Ints
+from monitor.arrays import Codes, Floats, Ints, Packed, pack
 from monitor.baseline import file
 from monitor.features.schema import Schema
 
-_MOST_BYTES = 1 << 29
-
-
-class Packed(msgspec.Struct, frozen=True):
-    dtype: Literal["|u1", "<u2", "<u4", "<i8", "<f4", "<f8"]
-    shape: tuple[int, ...]
-    deflated: bytes
-
-    def __post_init__(self) -> None:
-        if not 0 < self._size <= _MOST_BYTES:
-            raise ValueError(f"an array of {self._size:,} bytes")
-
-    @property
-    def _size(self) -> int:
-        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
-
-    def unpack(self) -> NDArray[Any]:
-        """Read-only."""
-        raw = zlib.decompressobj().decompress(self.deflated, self._size)
-        return np.frombuffer(raw, self.dtype).reshape(self.shape)
-
-
-def pack(array: NDArray[Any]) -> Packed:
-    dtype: Any = array.dtype.newbyteorder("<").str
-    deflater = zlib.compressobj(strategy=zlib.Z_RLE)  # as small on counts, and much quicker
-    deflated = deflater.compress(array.astype(dtype).tobytes()) + deflater.flush()
-    return Packed(dtype, array.shape, deflated)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, fields
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 import msgspec
 import yaml
 
 from monitor.errors import InputError
+from monitor.features.derived.model import Kind
 from monitor.features.values import category_of, number_of
 from monitor.tables.options import ReadOptions, column_names
 
@@ -32,6 +33,9 @@ class FitOptions:
     exclude: Collection[str] = ()
     categorical: Collection[str] = ()
     numeric: Collection[str] = ()
+    embedding: Collection[str] = ()
+    text: Collection[str] = ()
+    list: Collection[str] = ()
     prediction: str | None = None
     label: str | None = None  # the true outcome, which is never a feature
     importance: Mapping[str, float] | str | PathLike[str] | None = None  # or its file
@@ -48,7 +52,7 @@ class FitOptions:
         return cls(**{option.name: arguments[option.name] for option in fields(cls)})
 
     def __post_init__(self) -> None:
-        for option in ("include", "exclude", "categorical", "numeric"):
+        for option in ("include", "exclude", "categorical", "numeric", *get_args(Kind)):
             setattr(self, option, column_names(getattr(self, option)))
         if not 2 <= self.bins <= MOST_BINS:
             raise InputError(f"--bins takes a number from 2 to {MOST_BINS}, not {self.bins}")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.optimize import isotonic_regression
 
-from monitor.arrays import Codes, Floats, Ints
+from monitor.arrays import Codes, Floats, Ints, pack
 from monitor.baseline.importance import given_importance, learned_importance, read_importance
 from monitor.baseline.metrics import (
     CHECKS,
@@ -19,7 +19,7 @@ from monitor.baseline.metrics import (
     outcome_count,
     values_of,
 )
-from monitor.baseline.model import Baseline, Quality, pack
+from monitor.baseline.model import Baseline, Quality
 from monitor.baseline.options import FitOptions
 from monitor.baseline.sample import TrainingSample, weights_of
 from monitor.baseline.task import with_task

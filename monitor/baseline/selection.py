@@ -3,12 +3,15 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import product
+from typing import get_args
 
 from monitor.baseline.options import Edges, FitOptions, Groups
 from monitor.baseline.roles import Role, is_part_of_date, named_like_label, named_like_time, role_of
 from monitor.baseline.sample import TrainingSample
 from monitor.errors import InputError
+from monitor.features.derived.model import Kind
 from monitor.tables.columns import kind_of
+from monitor.tables.derived import kinds_in
 from monitor.tables.table import Table, listed
 
 MOST_FEATURES = 10_000
@@ -20,6 +23,7 @@ _REASONS = {
     "counter": "an identifier: it runs in row order",
     "text": "free text",
 }
+_LOOKS = {"embedding": "a vector", "text": "free text", "list": "a list"}
 
 
 @dataclass
@@ -45,6 +49,11 @@ class NamedColumns:
         }
         features = {"--prediction": _listed(options.prediction), **numeric, **categorical}
         unwanted = {"--exclude": options.exclude, "--weight-column": _listed(options.weight_column)}
+        derived = {f"--{kind}": getattr(options, kind) for kind in get_args(Kind)}
+        self.derived = {name: kind for kind in get_args(Kind) for name in getattr(options, kind)}
+        for option, names in derived.items():
+            _refuse_clashes({option: names}, features | {"--label": _listed(options.label)})
+            features[option] = names
         _refuse_clashes(numeric, categorical)
         _refuse_clashes(features, unwanted)
         label = {"--label": _listed(options.label)}
@@ -62,8 +71,11 @@ class NamedColumns:
         columns = []
         for column in table.schema:
             name, kind = column.name, kind_of(column.type)
+            if name in self.derived:
+                continue
             if (name in self.features or name == self.options.label) and kind == "other":
-                raise InputError(f"{name!r} holds {column.type}, not numbers or categories")
+                hint = "".join(f": give it as --{own}" for own in kinds_in(table, [name]).values())
+                raise InputError(f"{name!r} holds {column.type}, not numbers or categories{hint}")
             maybe_time = not self.options.time_column and (kind == "time" or named_like_time(name))
             if name in (self.time_column, self.options.weight_column, self.options.label) or (
                 name not in self.options.exclude
@@ -73,7 +85,7 @@ class NamedColumns:
                 columns.append(name)
         if len(columns) > MOST_FEATURES:
             raise InputError(f"{table.name} has over {MOST_FEATURES:,} columns: use --include")
-        if not columns:
+        if not columns and not self.derived:
             raise InputError(f"{table.name} has no column left to be a feature: check --exclude")
         return columns
 
@@ -82,14 +94,19 @@ class NamedColumns:
         looks = {
             name: role_of(name, table.schema.field(name).type, survey)
             for name in survey.sample.column_names
+            if name in table.schema.names
         }
         roles = {name: role for name, (role, _) in looks.items()}
         chosen = Selection(time_column=self._time_column(roles))
         # With nothing else to watch, a column that rises is a sorted feature.
-        lonely = not {"numeric", "categorical"} & {*roles.values()}
+        lonely = not (self.derived or {"numeric", "categorical"} & {*roles.values()})
+        unnamed = [n for n in table.schema.names if n not in self.features | {*options.exclude}]
+        kinds = kinds_in(table, [] if options.include else unnamed)
         for column in table.schema:
             name = column.name
             role, holds_numbers = looks.get(name, (None, False))
+            if name in self.derived:
+                continue
             if name == options.weight_column:
                 chosen.left_out[name] = "the weights"
             elif name == options.label:
@@ -98,6 +115,8 @@ class NamedColumns:
                 chosen.left_out[name] = "the time column"
             elif name in options.exclude or not self._may_be_feature(name):
                 chosen.left_out[name] = "excluded" if name in options.exclude else "not included"
+            elif (kind := kinds.get(name)) and (role != "categorical" or kind == "text"):
+                chosen.left_out[name] = f"{_LOOKS[kind]}; --{kind} {name} watches it"
             elif role is None:
                 chosen.left_out[name] = f"it holds {column.type}, not numbers or categories"
             elif role in _REASONS and not (name in self.features or (lonely and role == "counter")):
@@ -112,7 +131,7 @@ class NamedColumns:
                 chosen.numeric.append(name)
             else:
                 chosen.categorical.append(name)
-        if not chosen.numeric and not chosen.categorical:
+        if not (chosen.numeric or chosen.categorical or self.derived):
             reasons = "; ".join(f"{n!r}: {why}" for n, why in list(chosen.left_out.items())[:8])
             raise InputError(f"{table.name} has no features ({reasons}). Name some with --include")
 

@@ -41,6 +41,9 @@ def baseline(
     exclude: Annotated[list[str] | None, _columns("Columns that are no features.")] = None,
     categorical: Annotated[list[str] | None, _columns("Categories, like zip codes.")] = None,
     numeric: Annotated[list[str] | None, _columns("Numbers, whatever they look like.")] = None,
+    embedding: Annotated[list[str] | None, _columns("Vectors of one length.")] = None,
+    text: Annotated[list[str] | None, _columns("Free text. None of it is stored.")] = None,
+    list: Annotated[list[str] | None, _columns("Lists of ids or tags.")] = None,
     prediction: Annotated[str | None, _column("The model's output: its skew ranks higher.")] = None,
     label: Annotated[
         str | None, _option("Model", "NAME", "The true outcome. It is never a feature.")

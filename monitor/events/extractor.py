@@ -15,6 +15,7 @@ from monitor.events.decoded import BAD_TIME, WRONG_SHAPE, Decoded, Faults
 from monitor.events.json_parser import Use
 from monitor.events.mapping import EventMapping, Path, Scalar, parse_path
 from monitor.events.rows import RowFinder, Rows
+from monitor.features.derived.derive import derive
 from monitor.features.keys import id_keys
 from monitor.features.schema import UNSEEN, Batch, Categorical, Schema
 from monitor.features.times import are_event_times, times_of
@@ -89,7 +90,6 @@ class Extractor:
         batch = Batch(numbers.T, codes.T, None if rows.ids is None else id_keys(rows.ids.values))
         if not schema.derived:
             return batch
-        from monitor.features.derived.derive import derive  # it loads Arrow
 
         return derive(
             schema, batch, {own.name: columns[own.name].whole() for own in schema.derived}

@@ -20,7 +20,7 @@ import numpy as np
 from scipy import sparse
 
 from monitor.arrays import Bools, Codes, Floats, Ints, Keys
-from monitor.features.derived.model import THRESHOLD_SCALE, Derived
+from monitor.features.derived.model import Derived, threshold_scale
 from monitor.features.task import Task
 from monitor.features.values import category_of, number_of, quantity_of
 
@@ -132,7 +132,7 @@ class Schema:
     @cached_property
     def columns(self) -> tuple[str, ...]:
         """The name by which users know each feature. A derived column's parts share its name."""
-        owners = {d.part(p): d.name for d in self.derived for p in (*d.NUMERIC, *d.CATEGORICAL)}
+        owners = {p: d.name for d in self.derived for p in d.parts}
         return tuple(owners.get(name, name) for name in self.names)
 
     @cached_property
@@ -143,7 +143,7 @@ class Schema:
     @property
     def threshold_scales(self) -> Floats:
         """By feature: what the model's threshold is multiplied by."""
-        return np.where(self.is_part, THRESHOLD_SCALE, 1.0)
+        return np.where(self.is_part, list(map(threshold_scale, self.names)), 1.0)
 
     @cached_property
     def plain(self) -> "Schema":

@@ -9,6 +9,7 @@ import pyarrow as pa
 from monitor.arrays import Ints
 from monitor.features.schema import MISSING, Batch, Schema
 from monitor.tables.columns import codes_of, numbers_of
+from monitor.tables.derived import with_parts
 from monitor.tables.options import ReadOptions
 from monitor.tables.source import Source, open_table
 from monitor.tables.table import Table
@@ -19,8 +20,10 @@ __all__ = ["NO_TIME", "batch_of", "open_for", "read_batches", "times_ms"]
 
 def open_for(source: Source, schema: Schema, options: ReadOptions | None = None) -> Table:
     """Open a table to be scored. The baseline has settled which columns are numbers."""
-    numeric = frozenset(feature.name for feature in (*schema.numeric, *schema.of_label.numeric))
-    known = {f.name: f.codes for f in (*schema.categorical, *schema.of_label.categorical)}
+    plain, label = schema.plain, schema.of_label
+    numeric = frozenset(feature.name for feature in (*plain.numeric, *label.numeric))
+    known = {f.name: f.codes for f in (*plain.categorical, *label.categorical)}
+    known |= {column.name: {} for column in schema.derived}
     options = replace(
         options or ReadOptions(), numeric=numeric, categorical=frozenset(known), categories=known
     )
@@ -36,10 +39,11 @@ def read_batches(
 ) -> Iterator[tuple[Batch, Ints | None]]:
     """Each batch with its rows' times. Only the features to `ignore` may lack a column."""
     table.require(
-        [name for name in schema.names if name not in ignore],
+        [name for name in dict.fromkeys(schema.columns) if name not in ignore],
         "The baseline needs each of its features: rename the column, "
         "or build the baseline again with --exclude",
     )
+    table = with_parts(table, schema.derived)
     present = set(table.schema.names)
     columns = [name for name in (*schema.names, *schema.of_label.names) if name in present]
     for batch in table.batches([*columns, time_column] if time_column else columns):

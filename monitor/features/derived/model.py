@@ -1,36 +1,121 @@
 """What a baseline stores of an embedding, a text or a list column.
 
 Each column is counted as a few *parts*, which are ordinary features named like `query#length`.
+A part's value is a float: NaN is missing, an infinity is invalid, and a category is its index.
+
+A training row would look closer to training than any live row can, had it helped to shape the
+yardstick. So every value belongs to one of FOLDS folds, by its content alone, and is measured
+against what was learned from the other folds (cross-fitting).
 """
 
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar, Literal
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
-# New topics in a tenth of the rows move a part's PSI far less than they would move a number's.
-THRESHOLD_SCALE = 0.05
+from monitor.arrays import Floats, Ints, Packed
+
+Kind = Literal["embedding", "text", "list"]
+
+FOLDS = 4
+NEW = -1  # the index of a categorical part's unseen bin
+FULL_SCALE = 127  # of a prototype's bytes
 
 
-class _Column(msgspec.Struct, frozen=True):
-    NUMERIC: ClassVar[tuple[str, ...]] = ("length",)
-    CATEGORICAL: ClassVar[tuple[str, ...]] = ()
+class _Column(msgspec.Struct, frozen=True, dict=True):
+    KIND: ClassVar[Kind]
+    NUMERIC: ClassVar[tuple[str, ...]]
+    CATEGORICAL: ClassVar[tuple[str, ...]]
+    FORMS: ClassVar[tuple[str, ...]]  # the categories of the part `form`; the first is sound
 
     name: str
 
     def part(self, part: str) -> str:
         return f"{self.name}#{part}"
 
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(map(self.part, (*self.NUMERIC, *self.CATEGORICAL)))
+
+
+class Topics(msgspec.Struct, frozen=True, dict=True):
+    """Prototypes are the centres of small clusters of training values. A topic has many."""
+
+    prototypes: Packed  # folds by dimensions by prototypes; unit vectors, times FULL_SCALE
+    topics: Packed  # folds by prototypes
+    count: int  # of topics
+    far: float  # from this novelty on, a value has no topic
+
+    def nearest(self, fold: int, cosines: NDArray[Any], unit: float) -> tuple[Floats, Ints]:
+        """Novelty and topic, from rows by prototypes of cosines, in which `unit` stands for 1."""
+        best = cosines.argmax(axis=1)
+        novelty = (1 - cosines[np.arange(len(best)), best].astype(np.float64) / unit).round(3)
+        return novelty, np.where(novelty < self.far, self._topics[fold, best], NEW)
+
+    @cached_property
+    def _topics(self) -> Ints:
+        return self.topics.unpack().astype(np.int64)
+
 
 class Embedding(_Column, frozen=True, tag="embedding"):
-    pass
+    KIND = "embedding"
+    NUMERIC = ("norm", "novelty")
+    CATEGORICAL = ("form", "topic")
+    FORMS = ("sound", "all zeros", "wrong length", "not finite")
+
+    mean: Packed  # of training's vectors, each scaled to a norm of 1
+    topics: Topics
+
+    @property
+    def dimensions(self) -> int:
+        return self.mean.shape[0]
+
+    @cached_property
+    def arrays(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The mean and the prototypes."""
+        return self.mean.unpack(), self.topics.prototypes.unpack().astype(np.float32)
 
 
 class Text(_Column, frozen=True, tag="text"):
-    pass
+    KIND = "text"
+    NUMERIC = ("length", "new words", "novelty")
+    CATEGORICAL = ("form", "script", "topic")
+    FORMS = ("sound", "garbled", "too long")
+
+    # Both are folds by buckets of hashed words. The words themselves are not kept.
+    weights: Packed  # higher for rarer words
+    dimensions: Packed  # in the prototypes, counted from 1; 0 where a word has none
+    topics: Topics
+
+    @cached_property
+    def arrays(self) -> tuple[NDArray[np.uint8], NDArray[np.uint16], NDArray[np.int16]]:
+        """The weights, the dimensions and the prototypes."""
+        prototypes = self.topics.prototypes.unpack().astype(np.int16)
+        return self.weights.unpack(), self.dimensions.unpack(), prototypes
 
 
 class Items(_Column, frozen=True, tag="list"):
-    pass
+    KIND = "list"
+    NUMERIC = ("length", "popularity")
+    CATEGORICAL = ("form", "item")
+    FORMS = ("sound", "empty", "too long")
+
+    commonest: tuple[int, ...]  # the buckets of the hashed items that have a bin of their own
+    popularity: Packed  # folds by buckets: log2 of how often an item was seen; 0 for under twice
+
+    @cached_property
+    def arrays(self) -> tuple[NDArray[np.uint8], NDArray[np.int8]]:
+        """The popularity, and by bucket the place among the commonest, or NEW."""
+        places = np.full(self.popularity.shape[1], NEW, np.int8)
+        places[list(self.commonest)] = range(len(self.commonest))
+        return self.popularity.unpack(), places
 
 
 Derived = Embedding | Text | Items
+
+
+def threshold_scale(part: str) -> float:
+    """New topics in a tenth of the rows give a PSI near 0.02, and a doubled topic about 0.06."""
+    return 0.04 if part.endswith("#novelty") else 0.25
