@@ -1,10 +1,9 @@
 """What is known of the training data, and how it is stored: as MessagePack, with no pickle."""
 
-import math
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -13,7 +12,6 @@ from numpy.typing import NDArray
 from monitor.arrays import Codes, Floats, Ints, Packed, pack
 from monitor.baseline import file
 from monitor.features.schema import Schema
-
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,9 @@ _CONTINUATIONS = [
     *range(0x80, 0xC0),
     *map(ord, bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")),
 ]
-_AFTER_LETTERS = [*map(ord, "\xa0«»\u2018\u2019“”…\u2013—šžŠŽ®™")]  # which also follow an honest é or ß
+_AFTER_LETTERS = [
+    *map(ord, "\xa0«»\u2018\u2019“”…\u2013—šžŠŽ®™")
+]  # which also follow an honest é or ß
 
 
 @dataclass(frozen=True, eq=False)
