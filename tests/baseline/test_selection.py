@@ -31,7 +31,7 @@ UNIQUE = RANDOM.permutation(10**6)[:ROWS]
         ("born", [date(1950 + i % 50, 1, 1) for i in range(ROWS)], "a date"),
         ("timestamp", 25_569 + SECONDS / 86_400, "a date"),
         ("order_date", 20240101 + UNIQUE % 28, "a date"),
-        ("tags", [[1, 2]] * ROWS, "not numbers or categories"),
+        ("tags", [[1, 2]] * ROWS, "a list; --list tags watches it"),
     ],
 )
 def test_what_is_no_feature_is_left_out_with_the_reason(name, values, reason):
