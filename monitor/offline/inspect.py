@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from monitor.arrays import Floats
+from monitor.baseline.metrics import metrics_of
 from monitor.baseline.model import Baseline, History
 from monitor.drift.learned import describe
 from monitor.durations import format_duration, format_instant, parse_duration_ms
@@ -32,6 +33,7 @@ def summary(baseline: Baseline) -> dict[str, Any]:
     schema = baseline.schema
     by_segment = schema.bin_counts(baseline.counts)
     by_feature = np.split(by_segment.sum(axis=0), schema.bin_starts[1:-1])
+    importance = baseline.importance.shares if baseline.importance else {}
     segments = None
     if schema.segments:
         shares = by_segment.sum(axis=1)[1:] / by_segment.sum()
@@ -46,13 +48,28 @@ def summary(baseline: Baseline) -> dict[str, Any]:
         "reference_rows": len(baseline.reference.codes),
         "time": _time(baseline.history) if baseline.history else None,
         "prediction": schema.prediction,
+        "model": _model(baseline),
         "segments": segments,
         "features": {
             feature.name: _feature(feature, counts)
+            | {"importance": importance.get(feature.name)}
             for feature, counts in zip(schema.features, by_feature, strict=True)
         },
         "left_out": baseline.left_out,
         "notes": list(baseline.notes),
+    }
+
+
+def _model(baseline: Baseline) -> dict[str, Any] | None:
+    schema, quality = baseline.schema, baseline.quality
+    if not (task := schema.task):
+        return None
+    return {
+        "task": task.kind,
+        "decision_threshold": task.threshold if task.kind == "binary" else None,
+        "label": schema.label and schema.label.name,
+        "quality": quality and metrics_of(task, quality.sums.unpack().sum(axis=0)),
+        "in_sample": quality and quality.in_sample,
     }
 
 
@@ -102,6 +119,12 @@ def overview(held: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "", _some(list(held["features"]))
     if held["prediction"]:
         yield "prediction", held["prediction"]
+    if (model := held["model"]) and model["quality"]:
+        metrics = ", ".join(f"{name} {value:.3g}" for name, value in model["quality"].items())
+        yield "quality", f"against {model['label']}: {metrics}"
+    shares = Counter({n: f["importance"] for n, f in held["features"].items() if f["importance"]})
+    if shares:
+        yield "importance", _some([f"{name} {_percent(own)}" for name, own in shares.most_common()])
     if segments := held["segments"]:
         shares = ", ".join(f"{name} {share:.0%}" for name, share in segments["shares"].items())
         yield "segments", f"by {segments['feature']}: {shares}"
