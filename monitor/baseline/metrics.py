@@ -90,7 +90,9 @@ def noise_of(task: Task, sums: Floats, reference: Floats) -> Floats:
     if task.kind == "regression":
         own, usual = (values_of(task, each) for each in (sums, reference))
         spread = np.fmax(own["rmse"] / own["mae"], usual["rmse"] / usual["mae"]) ** 2 - 1
-        return (np.fmax(spread, 0.1) * inverse(outcome_count(sums)))[..., None]
+        # However large it is, one outlier is no evidence.
+        outliers = (1 + np.fmax(levels_of(task, reference) - levels_of(task, sums), 0)[..., 0]) ** 2
+        return (np.fmax(spread, 0.1) * outliers * inverse(outcome_count(sums)))[..., None]
     negatives, positives = (inverse(own.sum(axis=-1)) for own in misses_and_hits(sums))
     misses, hits = misses_and_hits(reference)
     auc = _placement_spread(hits, misses) * positives + _placement_spread(misses, hits) * negatives

@@ -150,7 +150,22 @@ class Surrogate:
             origins = (self.cells[:rows, i] == np.arange(size)[:, None]) + 0.01 / len(inputs)
             origins /= origins.sum(axis=1, keepdims=True)
             effects[i] = origins @ self._changes(before, after).transpose(0, 2, 1)
+            if not self._target.classes:
+                shares = np.bincount(self.cells[:, i], minlength=size) / len(self.cells)
+                effects[i] *= self._borne_out((before - shares @ after)[: len(self.held_out)])
         return effects
+
+    def _borne_out(self, parts: Floats) -> float:
+        """How much of a feature's part in the guesses the held-out rows show to be real.
+
+        Trees also split on features that the model ignores. With little evidence this stays near 1.
+        """
+        misses = (self._target.values[self.held_out] - self.guesses)[: len(parts)]
+        size, noise = parts @ parts, (parts * misses) @ (parts * misses)
+        if not size > 1e-12 * (misses @ misses):
+            return 1.0
+        noise = max(noise / size, misses.var())
+        return float(np.clip(1 + parts @ misses / (size + 4 * noise), 0, 1.5))
 
     def _inputs(self, codes: Codes) -> Inputs:
         return _as_input(codes[:, self._used])

@@ -4,7 +4,7 @@ import pytest
 
 from monitor import Baseline
 from monitor.baseline.model import encode
-from tests.support.models import baseline, served
+from tests.support.models import served
 
 FEATURES = ["strong", "weak", "idle"]
 
@@ -35,11 +35,12 @@ def test_a_model_that_knows_more_than_the_features_is_not_called_in_sample():
 
 
 def test_weights_undo_down_sampling():
-    rows = served(12_000)
+    rows = served(300)
     kept = rows[(rows["label"] == 1) | (rows.index % 4 == 0)]
     kept = kept.assign(w=np.where(kept["label"] == 1, 1, 4))
     fitted = Baseline.fit(kept, prediction="score", label="label", weight_column="w")
-    assert quality_of(fitted) == pytest.approx(quality_of(baseline()), abs=0.015)
+    copies = Baseline.fit(kept.loc[kept.index.repeat(kept["w"])], prediction="score", label="label")
+    assert quality_of(fitted) == pytest.approx(quality_of(copies), abs=1e-4)
 
 
 def test_the_order_of_the_rows_changes_nothing():
