@@ -9,7 +9,7 @@ from monitor.baseline.model import Baseline
 from monitor.drift.report import ClassifierReport, FeatureScore, WindowReport
 from monitor.windows.timeline import Window
 
-MATTERS = 0.007  # a break is critical once it is expected to change this share of the decisions
+MATTERS = 0.008  # a break is critical once it is expected to change this share of the decisions
 
 
 def with_impact(report: WindowReport, window: Window, baseline: Baseline) -> WindowReport:
