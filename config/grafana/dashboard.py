@@ -127,7 +127,7 @@ def features():
 
 def quality():
     measure = where(WINDOW, 'metric="$metric"')
-    outcomes = f"sum by (result) (rate(skewd_outcomes_total{MODEL}{RATE}))"
+    outcomes = f"max by (result) (rate(skewd_outcomes_total{MODEL}{RATE}))"
     return [
         chart(
             "Mean prediction",

@@ -91,7 +91,7 @@ def _state(written: WrittenConfig, folder: Path) -> SqliteState | KafkaState:
             "name that no other deployment uses"
         )
     topic = written.state.topic or DEFAULT_TALLIES
-    if any(model.topic == topic for model in written.models):
+    if any(topic in (own.topic, own.outcomes and own.outcomes.topic) for own in written.models):
         raise InputError(f"state.topic: {topic} holds a model's events. Name a topic of its own")
     return KafkaState(topic)
 

@@ -3,12 +3,31 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from monitor.config.scalars import Count, DurationMs, Topic
 from monitor.drift.rules import Rules
-from monitor.events.mapping import EventMapping
+from monitor.durations import DAY_MS
+from monitor.errors import InputError
+from monitor.events.mapping import EventMapping, OutcomeMapping, Scalar
 from monitor.events.registry import RegistrySettings
 from monitor.export.server import Listen
 from monitor.kafka.settings import KafkaSettings
 from monitor.windows.plan import Plan
+
+LEAST_KEPT, MOST_KEPT = 1000, 5_000_000
+
+
+class OutcomesConfig(OutcomeMapping, frozen=True, kw_only=True):
+    topic: Topic
+    within: DurationMs = 7 * DAY_MS  # after its prediction
+    absent: Scalar | None = None  # the label of a prediction that gets no outcome
+    keep: Count = 500_000  # ids, at 25 bytes each
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not LEAST_KEPT <= self.keep <= MOST_KEPT:
+            raise InputError(f"`keep` takes {LEAST_KEPT:,} to {MOST_KEPT:,} ids")
+        if self.within > 3650 * DAY_MS:
+            raise InputError("`within` takes up to ten years")
 
 
 @dataclass(frozen=True)
@@ -21,6 +40,7 @@ class ModelConfig:
     mapping: EventMapping
     labels: dict[str, str]
     expect_events_within_ms: int | None
+    outcomes: OutcomesConfig | None = None
 
 
 @dataclass(frozen=True)

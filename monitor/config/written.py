@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from monitor.config import scalars
-from monitor.config.model import ModelConfig
+from monitor.config.model import ModelConfig, OutcomesConfig
 from monitor.config.scalars import Count, Name, Threshold, Topic, WindowMs
 from monitor.config.windows import WrittenWindow, plan_of
 from monitor.drift.rules import Rules
@@ -33,11 +33,14 @@ class WrittenModel(msgspec.Struct, frozen=True):
     eps: scalars.Eps = _RULES.eps
     min_events: Count = _RULES.min_events
     events: EventMapping = EventMapping()
+    outcomes: OutcomesConfig | None = None
     labels: dict[str, Name] = {}
     expect_events_within: scalars.PatienceMs = HOUR_MS
 
     def __post_init__(self) -> None:
         plan_of(self.windows, self.min_events)
+        if self.outcomes and self.events.id is None:
+            raise InputError("`outcomes` are joined by id: add `events: {id: PATH}`")
         for label in self.labels:
             if not re.fullmatch(r"(?!__)[A-Za-z_][A-Za-z0-9_]*", label):
                 raise InputError(f"`labels`: Prometheus takes no {label!r}. Name it like on_call")
@@ -56,6 +59,7 @@ class WrittenModel(msgspec.Struct, frozen=True):
             self.events,
             self.labels,
             None if self.expect_events_within == scalars.NEVER else self.expect_events_within,
+            outcomes=self.outcomes,
         )
 
 

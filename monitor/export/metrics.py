@@ -333,7 +333,7 @@ MODEL_METRICS: tuple[Metric[ModelStatus], ...] = (
     Metric(
         "skewd_outcomes_total",
         ("result",),
-        "Outcomes that this process has read, by what became of them.",
+        "Outcomes by what became of them. Every replica shows the same totals.",
         lambda m: {(result,): count for result, count in m.outcomes_total.items()},
     ),
     Metric(

@@ -51,8 +51,7 @@ def summary(baseline: Baseline) -> dict[str, Any]:
         "model": _model(baseline),
         "segments": segments,
         "features": {
-            feature.name: _feature(feature, counts)
-            | {"importance": importance.get(feature.name)}
+            feature.name: _feature(feature, counts) | {"importance": importance.get(feature.name)}
             for feature, counts in zip(schema.features, by_feature, strict=True)
         },
         "left_out": baseline.left_out,

@@ -97,4 +97,6 @@ def test_the_commands_show_importance_and_quality(tmp_path, monkeypatch):
     held = json.loads(skewd("inspect m.skewd --format json").out)
     assert held["model"]["decision_threshold"] == 0.4
     replayed = skewd("replay train.csv --baseline m.skewd --window 1500 --format json")
-    assert json.loads(replayed.out)["quality"]["measured"] == pytest.approx(held["model"]["quality"])
+    assert json.loads(replayed.out)["quality"]["measured"] == pytest.approx(
+        held["model"]["quality"]
+    )

@@ -50,3 +50,16 @@ def test_the_example_loads_with_its_comments_switched_on(load):
     config = load(whole=text.encode())
     assert config.kafka.security_protocol == "SASL_SSL"
     assert len(config.models[0].plan.windows) == 4
+
+
+def test_the_page_on_quality_loads_and_names_every_key(load):
+    page = (ROOT / "docs/quality.md").read_text()
+    outcomes = (
+        load(whole=re.search(r"```yaml\n(.*?)```", page, re.S)[1].encode()).models[0].outcomes
+    )
+    assert (outcomes.within, outcomes.absent) == (7 * 86_400_000, 0)
+    assert [key for key in outcomes.__struct_fields__ if f"`{key}`" not in page] == []
+
+
+def test_outcomes_need_the_events_id(refusal):
+    assert "events: {id" in refusal(model="outcomes: {topic: t, id: i, label: y}")

@@ -9,9 +9,9 @@ from sklearn import metrics
 from monitor import Baseline, replay
 from monitor.drift.quality import with_quality
 from monitor.features.task import OUTCOMES
+from monitor.windows.timeline import Window
 from tests.support.models import baseline, scored, served
 from tests.support.reports import window as report_of
-from monitor.windows.timeline import Window
 
 
 def mixed_up(rows, share, seed=0):
@@ -63,7 +63,10 @@ def test_the_finding_names_what_fell_while_no_feature_moves():
 
 def test_segments_are_measured_apart_and_one_of_them_degrades_the_window():
     rows = served(30_000, 1)
-    north, south = rows[rows["region"] == "north"], mixed_up(rows[rows["region"] == "south"][:600], 1)
+    north, south = (
+        rows[rows["region"] == "north"],
+        mixed_up(rows[rows["region"] == "south"][:600], 1),
+    )
     report = baseline().score(pd.concat([north, south]))
     by_name = {segment.name: segment.quality for segment in report.segments}
     accuracy = metrics.accuracy_score(south["label"], south["score"] >= 0.5)
