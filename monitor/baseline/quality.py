@@ -14,6 +14,7 @@ from monitor.baseline.metrics import (
     CHECKS,
     LEAST_OUTCOMES,
     levels_of,
+    metrics_of,
     misses_and_hits,
     noise_of,
     outcome_count,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 SIZES_MS = (5 * MINUTE_MS, HOUR_MS, 6 * HOUR_MS, *(days * DAY_MS for days in (1, 2, 4, 7, 14, 28)))
 IN_SAMPLE_GAP = 0.04  # in the levels of `monitor.baseline.metrics`
+BACKWARDS_AUC = 0.4  # below it, the score is likely that of the other class
 MEMORIZED = 0.1  # of the surrogate's error
 LEAST_WINDOWS = 6  # of a size, to say how far they vary
 SEGMENT_PRIOR = 200  # outcomes' worth of the whole model's calibration in each segment's
@@ -57,6 +59,8 @@ def with_model(
     if options.importance is not None:
         importance = given_importance(read_importance(options.importance), schema, notes)
     quality = _quality(table, sampled, schema, times_ms, options.weight_column)
+    if schema.task and quality and _auc(schema.task, quality) < BACKWARDS_AUC:
+        notes.append(f"Higher values of {schema.prediction!r} go with fewer positive labels.")
     if quality or (not importance and (schema.task or options.label)):
         from monitor.baseline.surrogate import train_surrogate  # scikit-learn is slow to load
 
@@ -115,6 +119,10 @@ def _quality(
         variances.append({size: own.tolist() for size, own in by_size.items()})
     chances = None if task.kind == "regression" else pack(_chances(task, sums))
     return Quality(pack(sums), chances, noises, variances)
+
+
+def _auc(task: Task, quality: Quality) -> float:
+    return metrics_of(task, quality.sums.unpack().sum(axis=0)).get("auc", 1.0)
 
 
 def _outcomes(rows: pa.RecordBatch | pa.Table, schema: Schema) -> tuple[Floats, Floats, Ints]:
@@ -183,10 +191,11 @@ def _looks_in_sample(sampled: TrainingSample, schema: Schema, surrogate: "Surrog
         return False
     name = CHECKS[task.kind][0]
     errors = [abs((name != "mae") - values_of(task, sums)[name]) for sums in (own, copied)]
-    pulls = np.nan_to_num((scores - guesses) * (labels - scores))
-    comparable = task.probability or task.kind == "regression"
-    further = comparable and pulls.sum() > 3 * np.linalg.norm(pulls)
-    return bool(further or errors[0] < MEMORIZED * errors[1])
+    if task.probability or task.kind == "regression":
+        pulls = (scores - guesses) * np.where(np.isfinite(labels), labels - scores, 0)
+        if pulls.sum() > 3 * np.linalg.norm(pulls):
+            return True
+    return bool(errors[0] < MEMORIZED * errors[1])
 
 
 def _chances(task: Task, sums: Floats) -> Floats:

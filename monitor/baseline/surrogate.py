@@ -74,7 +74,10 @@ def train_surrogate(
             f"Importance is unknown: it takes {LEAST_ROWS} rows, and a {source} that varies."
         )
         return None
-    return Surrogate(schema, known, batch[known], codes[known], target, sampled.weights[known])
+    codes = codes[known] * np.array([name != schema.prediction for name in schema.names])
+    if not len(_varying(codes[len(known) // FOLDS :])):
+        return None
+    return Surrogate(schema, known, batch[known], codes, target, sampled.weights[known])
 
 
 def _label_target(column: pa.Array, classes: int) -> Target:
@@ -110,8 +113,7 @@ class Surrogate:
             self._classes, lesson = np.unique(lesson, return_inverse=True)
         elif target.probability:
             lesson = logit(lesson.clip(1e-4, 1 - 1e-4))
-        inputs = np.array([name != schema.prediction for name in schema.names])
-        self._used = _most_telling(codes[held:] * inputs, lesson)
+        self._used = _most_telling(codes[held:], lesson)
         learner = (
             HistGradientBoostingClassifier if target.classes else HistGradientBoostingRegressor
         )
@@ -193,10 +195,13 @@ def _as_input(codes: Codes) -> Inputs:
     return np.where(codes < FIRST_VALUE, np.nan, codes).astype(np.float32)
 
 
+def _varying(codes: Codes) -> Ints:
+    return np.flatnonzero(np.ptp(np.maximum(codes, FIRST_VALUE - 1), axis=0))
+
+
 def _most_telling(codes: Codes, values: Floats) -> Ints:
-    varying = np.flatnonzero(np.ptp(np.maximum(codes, FIRST_VALUE - 1), axis=0))
-    if len(varying) <= MOST_FEATURES:
-        return varying if len(varying) else np.zeros(1, np.int64)
+    if len(varying := _varying(codes)) <= MOST_FEATURES:
+        return varying
     forest = ExtraTreesRegressor(20, max_features=0.3, min_samples_leaf=10, random_state=0)
     shares = forest.fit(codes[:, varying], values).feature_importances_
     return np.sort(varying[np.argsort(-shares, kind="stable")[:MOST_FEATURES]])

@@ -17,7 +17,7 @@ from monitor.baseline.metrics import (
 from monitor.baseline.model import Baseline, History, Quality
 from monitor.drift.impact import novelty
 from monitor.drift.report import FeatureScore, PredictionReport, QualityReport, WindowReport
-from monitor.features.task import OUTCOMES, PREDICTIONS, UNSAMPLED, Task
+from monitor.features.task import OUTCOMES, PREDICTIONS, UNREADABLE, UNSAMPLED, Task
 from monitor.windows.timeline import Window
 
 # For each check: the share of windows that noise alone may flag, and the least fall worth saying.
@@ -98,6 +98,8 @@ class _QualityJudge:
                 f"measured on a random sample of 1 in {1 + more / labelled:,.0f} outcomes, "
                 "because more predictions were waiting than `outcomes.keep`"
             )
+        if UNREADABLE in self._sums and (unread := self._sums[UNREADABLE][own].sum()):
+            notes.append(f"{unread:,.0f} labels are left out: they are not written as in training")
         if quality.in_sample and labelled:
             notes.append("the baseline's predictions look in-sample, which flatters its quality")
         return QualityReport(

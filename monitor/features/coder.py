@@ -7,7 +7,7 @@ import numpy as np
 from monitor.arrays import Codes, Floats, Ints
 from monitor.features.schema import FIRST_VALUE, INVALID, MISSING, Batch, Schema
 from monitor.features.sketch import sketch
-from monitor.features.task import OUTCOMES, PREDICTIONS
+from monitor.features.task import OUTCOMES, PREDICTIONS, UNREADABLE
 
 _BLOCK_VALUES = 30_000  # compared against every edge while they are still in the CPU's cache
 
@@ -48,6 +48,7 @@ class Coder:
         sums = {PREDICTIONS: task.prediction_sums(scores, *places)}
         if batch.labels is not None:
             sums[OUTCOMES] = task.outcome_sums(scores, batch.labels, *places)
+            sums[UNREADABLE] = np.bincount(places[0], np.isinf(batch.labels), places[1])
         return {name: own.reshape(size, segments, -1) for name, own in sums.items()}
 
     def count(self, batch: Batch, groups: Ints, size: int, weights: Floats | None = None) -> Ints:

@@ -203,8 +203,8 @@ class Schema:
 
 def _of_codes(codes: Codes, classes: tuple[int, int] | None) -> Floats:
     if classes:
-        return np.select([codes == code for code in classes], [0.0, 1.0], np.nan)
-    return np.where(codes >= FIRST_VALUE, codes, np.nan)
+        return np.select([codes == code for code in (*classes, MISSING)], [0, 1, np.nan], np.inf)
+    return np.select([codes >= FIRST_VALUE, codes == MISSING], [codes, np.nan], np.inf)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """What a model predicts, and the sums that its predictions and outcomes add up to.
 
 A *score* is a prediction as a number, and a *label* is an outcome on the same scale: 0 or 1 for a
-binary model, a class's code, or a number less `centre`. Either is NaN where there is none.
+binary model, a class's code, or a number less `centre`. Either is NaN where there is none,
+and infinite where it cannot be read.
 """
 
 from typing import Literal
@@ -15,6 +16,7 @@ from monitor.arrays import Floats, Ints
 PREDICTIONS = "predictions"  # the count in each bin of scores, and then the sum of the scores
 OUTCOMES = "outcomes"  # misses by bin, hits by bin, and then the sums of ERRORS
 UNSAMPLED = "unsampled"  # how many more outcomes those stand for, where only a sample is joined
+UNREADABLE = "unreadable"  # how many labels were
 ERRORS = 3  # signed, absolute and squared
 
 _LARGEST = float(np.finfo(np.float32).max)
@@ -45,7 +47,7 @@ class Task(msgspec.Struct, frozen=True):
 
     def of_numbers(self, numbers: Floats) -> Floats:
         numbers = numbers - self.centre
-        return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
+        return np.where(np.abs(numbers) > _LARGEST, np.inf, numbers)
 
     def bins_of(self, scores: Floats) -> Ints:
         """In 32 bits, so that every spelling of a score falls in one bin."""
@@ -53,7 +55,7 @@ class Task(msgspec.Struct, frozen=True):
 
     def prediction_sums(self, scores: Floats, groups: Ints, size: int) -> Floats:
         """A row for each of `size` groups, where score i is of `groups[i]`."""
-        known = ~np.isnan(scores)
+        known = np.isfinite(scores)
         scores, groups = scores[known], groups[known]
         counts = np.bincount(groups * self.bins + self.bins_of(scores), None, size * self.bins)
         total = np.bincount(groups, _rounded(scores, self.scale), size)
@@ -62,7 +64,7 @@ class Task(msgspec.Struct, frozen=True):
     def outcome_sums(
         self, scores: Floats, labels: Floats, groups: Ints, size: int, weights: Floats | None = None
     ) -> Floats:
-        known = ~np.isnan(scores + labels)
+        known = np.isfinite(scores) & np.isfinite(labels)
         scores, labels, groups = scores[known], labels[known], groups[known]
         weights = np.ones(len(scores)) if weights is None else weights[known]
         hits = labels == (1 if self.kind == "binary" else scores)

@@ -104,6 +104,12 @@ def test_the_estimate_is_withheld_only_while_a_feature_that_matters_is_broken():
     assert baseline().score(rows.assign(idle=np.nan)).quality.estimated
 
 
+def test_labels_that_cannot_be_read_are_pointed_out():
+    rows = served(500, 1)
+    quality = baseline().score(rows.assign(label=["yes", None, "1", "0", "true"] * 100)).quality
+    assert quality.labelled == 300 and quality.notes[0].startswith("100 labels are left out")
+
+
 def test_undefined_metrics_are_left_out_of_the_json():
     rows = served(500, 1)
     report = baseline().score(rows[rows["label"] == 0]).to_dict()
