@@ -1,10 +1,7 @@
 """The bins and codes of a numeric feature."""
 
-import math
-import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,71 +10,13 @@ import numpy as np
 from monitor.arrays import Bools, Floats
 from monitor.baseline.codes import code_edges_of
 from monitor.baseline.options import Edges
+from monitor.baseline.rounding import Precision, rounding_spans
 from monitor.baseline.sample import ColumnRange
 from monitor.features.schema import Numeric
 
-_FLOAT32_MAX = 3e38
-
-
-@dataclass(frozen=True)
-class Precision:
-    """Where exactly an edge goes, so that every spelling of a value falls on one side of it.
-
-    A float32 0.1 reaches the daemon as 0.1 from one producer and as 0.10000000149 from another.
-    Both round to the same float32, so edges go on the borders between float32s. A column that needs
-    more precision than that, such as one of large integers, keeps all of it.
-    """
-
-    single: bool
-
-    @staticmethod
-    def for_values(distinct: Floats) -> "Precision":
-        if np.abs(distinct).max() > _FLOAT32_MAX:
-            return Precision(False)
-        rounded = distinct.astype(np.float32)
-        loses_integers = ((rounded != distinct) & (distinct == np.floor(distinct))).any()
-        merges_values = len(np.unique(rounded)) <= min(len(np.unique(distinct)), 2000) / 2
-        return Precision(not (loses_integers or merges_values))
-
-    def snap(self, values: Floats) -> Floats:
-        return values.astype(np.float32).astype(np.float64) if self.single else values
-
-    def below(self, value: float) -> float:
-        """The edge that `value` just reaches."""
-        return self._border(value, -math.inf) if self.single else max(value, -sys.float_info.max)
-
-    def above(self, value: float) -> float:
-        """The edge that `value` just fails to reach."""
-        if self.single:
-            return self._border(value, math.inf)
-        return math.nextafter(value, sys.float_info.max)
-
-    def noise(self, value: float) -> float:
-        """How far the same arithmetic, done elsewhere, may land from `value`."""
-        return min(4e-6 * abs(value), 0.01) if self.single else 0.0
-
-    def roundest(self, low: float, high: float) -> float:
-        """The number with the fewest digits that is above `low` and at most `high`."""
-        if low < 0 <= high:
-            return 0.0
-        if high - low == 1 and high == int(high):
-            return high
-        for digits in range(17):
-            for near in (low / 2 + high / 2, high):
-                number = float(f"{near:.{digits}e}")
-                if low < (float(np.float32(number)) if self.single else number) <= high:
-                    return number
-        return high
-
-    def spell(self, value: float) -> str:
-        if value == int(value) and abs(value) < 1e16:
-            return str(int(value))
-        return str(np.float32(value)) if self.single else repr(float(value))
-
-    @staticmethod
-    def _border(value: float, towards: float) -> float:
-        rounded = np.float32(value)
-        return (float(rounded) + float(np.nextafter(rounded, np.float32(towards)))) / 2
+COMMON_SHARE = 0.01  # of a value that is kept clear of every edge
+LEAST_ROWS = 10  # of such a value, and of a bin that is smaller than usual
+LEAST_BINS = 4  # for the values beside those with a bin of their own, however few they are
 
 
 class _Cut(NamedTuple):
@@ -99,7 +38,7 @@ def fit_numeric(
         extent = ColumnRange(0.0, 0.0)
     values = _Values(numbers[finite], weights[finite], extent, given.numbers if given else ())
 
-    code_edges = values.enclosing(code_edges_of(values.values, values.shares, values.rows))
+    code_edges = values.enclosing(values.code_edges)
     if given:
         labels, edges, interval_bins = _scorecard_bins(given, values)
     else:
@@ -112,22 +51,40 @@ def fit_numeric(
 
 
 class _Values:
-    """A column's distinct values in rising order, with the share of each."""
+    """A column's distinct values in rising order, with the share of each.
+
+    A common value stands for all that lie in its span, from its `lows` to its `highs`.
+    """
 
     def __init__(
         self, numbers: Floats, weights: Floats, extent: ColumnRange, also: Sequence[float]
     ):
         distinct, index = np.unique(numbers, return_inverse=True)
         self.precision = Precision.for_values(np.append(distinct, [extent.low, extent.high, *also]))
-        self.values, merged = np.unique(self.precision.snap(distinct), return_inverse=True)
-        self.rows = np.bincount(merged[index])
-        self.shares = np.bincount(merged[index], weights) / weights.sum()
-        self.whole = bool((self.values == np.floor(self.values)).all())
-        self.extent = extent
+        values, merged = np.unique(self.precision.snap(distinct), return_inverse=True)
+        rows = np.bincount(merged[index])
+        shares = np.bincount(merged[index], weights) / weights.sum()
+        self.code_edges = code_edges_of(values, shares, rows)
+        self.whole = bool((values == np.floor(values)).all())
+        self.rows = len(numbers)
+
+        common = (shares >= COMMON_SHARE) & (rows >= LEAST_ROWS)
+        lows, highs = rounding_spans(values, shares, common)
+        owners = np.arange(len(values))
+        for i in np.flatnonzero(lows < highs):
+            owners[values.searchsorted(lows[i]) : values.searchsorted(highs[i], "right")] = i
+        kept = owners == np.arange(len(values))
+        self.values, self.lows, self.highs = values[kept], lows[kept], highs[kept]
+        self.shares = np.bincount(owners, shares, len(values))[kept]
+        self.extent = ColumnRange(
+            min(extent.low, float(lows.min())), max(extent.high, float(highs.max()))
+        )
 
     def bin_cuts(self, bins: int) -> list[_Cut]:
         tied = (self.shares >= 0.999 / bins) | (len(self.values) <= bins)
-        cuts = self._cuts(tied, max(1, bins - int(tied.sum())), 0.25 / bins)
+        rest = self.shares[~tied].sum()
+        smallest = min(0.25 / bins, max(rest / LEAST_BINS, LEAST_ROWS / self.rows))
+        cuts = self._cuts(tied, max(rest / max(1, bins - int(tied.sum())), smallest))
         # No bin lies between two tied neighbours: each takes half of the gap.
         for i, (low, high) in reversed(list(enumerate(pairwise(cuts)))):
             between = self.values.searchsorted([low.value, high.value])
@@ -161,9 +118,8 @@ class _Values:
             return spell(first)
         return f"{spell(first)} to {spell(high.value)}"
 
-    def _cuts(self, tied: Bools, bins: int, least_share: float) -> list[_Cut]:
-        """Around each tied value, and at about `bins` quantiles of the rest."""
-        share = max(self.shares[~tied].sum() / bins, least_share)
+    def _cuts(self, tied: Bools, share: float) -> list[_Cut]:
+        """Around each tied value, and after about each `share` of the rest."""
         found: list[_Cut] = []
         for after, stop in pairwise([-1, *np.flatnonzero(tied), len(tied)]):
             found += self._quantiles(after + 1, stop, share)
@@ -181,8 +137,13 @@ class _Values:
         gap = min((abs(value / 1000 - float(other) / 1000) for other in neighbours), default=0)
         margin = max(gap, precision.noise(value))
         return (
-            _Cut(precision.below(value - margin), value),
-            _Cut(precision.above(value + margin), value, passed=True, tied=True),
+            _Cut(precision.below(min(value - margin, float(self.lows[i]))), value),
+            _Cut(
+                precision.above(max(value + margin, float(self.highs[i]))),
+                value,
+                passed=True,
+                tied=True,
+            ),
         )
 
     def _quantiles(self, start: int, stop: int, share: float) -> Iterator[_Cut]:
@@ -200,7 +161,7 @@ class _Values:
                 last = first + 1
             if first > used:
                 used = last - 1
-                low, high = self.values[[start + first, start + last]].tolist()
+                low, high = float(self.highs[start + first]), float(self.lows[start + last])
                 value = self.precision.roundest(low, high)
                 yield _Cut(self.precision.below(value), value)
 

@@ -97,10 +97,10 @@ def test_weights_undo_a_balanced_training_set(sampling):
 
 
 def test_a_giant_weight_neither_empties_nor_repeats_the_reference():
-    x = np.random.default_rng(0).normal(size=(5, 10_000))
+    x = np.random.default_rng(0).normal(size=(8, 10_000))
     weights = np.append(np.ones(9999), 2000)
     codes = fit(
-        {**dict(zip("abcde", x, strict=True)), "w": weights}, weight_column="w"
+        {**dict(zip("abcdefgh", x, strict=True)), "w": weights}, weight_column="w"
     ).reference.codes
     assert len(np.unique(codes, axis=0)) == len(codes) > 5000
 

@@ -85,6 +85,41 @@ def test_a_tied_value_survives_being_scaled_in_float32():
     assert score(fit((raw - 0.83) / 1.7), scaled.astype(float)).psi < 1e-4
 
 
+@pytest.mark.parametrize("written", ["%.6f", "%.3f", "%.2f", "%g", "%.3g"])
+@pytest.mark.parametrize("share", [0.04, 0.08, 0.25, 0.9])
+@pytest.mark.parametrize("place", ["inside", "at the top"])
+def test_a_common_value_stays_in_its_bin_and_in_range_when_it_is_rounded(written, share, place):
+    values = rng().normal(size=5000)
+    if place == "at the top":
+        values = -np.abs(values)
+    values[: int(share * len(values))] = 0.03728461 if place == "inside" else 0.03768461
+    rounded = np.char.mod(written, values).astype(float)
+    for train, live in (values, rounded), (rounded, values):
+        result = score(fit(train), live)
+        assert result.psi < 0.02 and result.above_range_ratio < 0.005
+
+
+def test_logs_of_counts_stay_in_their_bins_when_they_are_rounded():
+    values = np.log1p(rng().poisson(3, 5000))
+    assert score(fit(values), values.round(2)).psi < 0.005
+
+
+def test_a_common_value_that_really_moves_leaves_its_bin():
+    baseline = fit(np.append(rng().uniform(0, 10, 3000), [2.99] * 1000))
+    assert bins_of(baseline, [2.99, 3, 3.09]) == ["2.99", "2.99", list(expected(baseline))[4]]
+
+
+@pytest.mark.parametrize("zeros", [0.9, 0.97, 0.99])
+def test_a_column_of_mostly_zeros_has_bins_for_its_other_values(zeros):
+    def amounts(generator):
+        return generator.lognormal(3, 1, 5000) * (generator.random(5000) > zeros)
+
+    baseline, live = fit(amounts(rng())), amounts(np.random.default_rng(1))
+    assert len(expected(baseline)) == 8  # below zero, zero, four others, missing and invalid
+    assert not score(baseline, live).skewed
+    assert score(baseline, 100 * live).psi > 2 * (1 - zeros)
+
+
 @pytest.mark.parametrize("offset", [20240101, 10**15])
 def test_large_integers_keep_their_precision(offset):
     assert bins_of(fit([offset] * 100), [offset + 1]) == [f"> {offset}"]
