@@ -31,7 +31,7 @@ def load_config(path: str | Path) -> Config:
 
 def load_models(path: str | Path) -> tuple[ModelConfig, ...]:
     """The models alone. The rest of the file is not evaluated, so its secrets need not exist."""
-    return tuple(model.config() for model in read_typed(Path(path), WrittenModels).models)
+    return read_typed(Path(path), WrittenModels).configs()
 
 
 def config_from_options(
@@ -70,7 +70,7 @@ def _config(written: WrittenConfig, folder: Path) -> Config:
         _listen(written),
         written.external_url,
         _state(written, folder),
-        tuple(model.config() for model in written.models),
+        written.configs(),
     )
 
 

@@ -41,6 +41,7 @@ class ModelConfig:
     labels: dict[str, str]
     expect_events_within_ms: int | None
     outcomes: OutcomesConfig | None = None
+    against: str | None = None  # the model whose baseline and plan these are
 
 
 @dataclass(frozen=True)

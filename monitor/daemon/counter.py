@@ -1,159 +1,248 @@
 """What one model has counted since its last record. It is dropped whenever it is in doubt."""
 
 import collections
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from copy import copy
 
 import numpy as np
 
 from monitor.arrays import Bools, Ints
 from monitor.daemon.model import Model
-from monitor.daemon.track import Track
+from monitor.daemon.offsets import refit
 from monitor.durations import MINUTE_MS
 from monitor.events.decoded import Decoded
+from monitor.events.mapping import EventMapping
 from monitor.features.keys import keys_of, ranks_in_runs
+from monitor.features.schema import Schema
 from monitor.kafka.client import Messages, TopicOffsets
 from monitor.store.state import ModelState, Record
-from monitor.windows.clock import GRACE_MS, LEAP_MS, Clock, PartitionProgress
+from monitor.windows.clock import BEHIND_MS, GRACE_MS, Cursor, PartitionProgress
 from monitor.windows.tally import Rows, Tallier
 
 FUTURE_MS = 5 * MINUTE_MS  # how far ahead of the wall clock a producer's may run
 RECORD_BYTES = 8_000_000  # past this, it is stored without waiting for the next tick
+OPEN_PANES_BYTES = 32_000_000  # past this, partitions that run ahead of the clock are paused
 TOO_OLD, FUTURE = TIME_REASONS = ("too_old", "future")
+_TAIL = 100  # a partition has reached the time that a tenth of this many last events have
+
+Places = Mapping[int, Ints]  # by partition, the index of its messages in a batch
 
 
-class Counter:
+class Counter(ABC):
+    """One model's place in the partitions of a topic that this process reads."""
+
     def __init__(
-        self, model: Model, ledger: ModelState, extent: TopicOffsets, tracks: dict[int, Track]
-    ):
-        self.model = model
-        self.topic = model.config.topic
-        self.extent = extent
-        self.tracks = tracks  # by partition, for those that this process reads
-        self.resets: list[tuple[int, str]] = []  # partitions that lost their place, and why
-        self.stored_at = 0
-        self._plan = model.config.plan
-        self._pane_ms = self._plan.pane_ms
-        self._tallier = Tallier(model.baseline.schema)
-        self._start_over(ledger)
+        self,
+        model: Model,
+        state: ModelState,
+        topic: str,
+        extent: TopicOffsets,
+        marks: Mapping[int, PartitionProgress],
+        since: dict[int, Cursor | None],
+    ) -> None:
+        """The extent must be newer than the state, or a replica's cursor could lie past it."""
+        self.model, self.state, self.topic, self.extent = model, state, topic, extent
+        self.marks = {p: copy(mark) for p, mark in marks.items()}
+        self.since = since  # where the store stood when counting began or was last stored
+        fitted = ((p, refit(mark, extent, p)) for p, mark in self.marks.items())
+        self.resets = {p: reason for p, reason in fitted if reason}  # those that lost their place
+        self.stored_at = self.events = 0
+        self.rejected: collections.Counter[str] = collections.Counter()
+        self._goals: dict[int, tuple[int, int]] = {}  # an end offset, and when the broker gave it
 
-    def count(self, read: Messages, places: Mapping[int, Ints], decoded: Decoded, now: int) -> None:
-        """`places` has the index of each partition's messages in `read`."""
-        if decoded.times_ms is None:
-            stamps, times = read.timestamps_ms, read.timestamps_ms[decoded.messages]
-        else:
-            stamps, times = np.zeros_like(read.offsets), decoded.times_ms
-            stamps[decoded.messages] = times
-        new, clocks = self._advance(read, places, stamps, now)
-        for reason, messages in decoded.rejected.items():
-            self.rejected[reason] += int(new[messages].sum())
+    @property
+    @abstractmethod
+    def wanted(self) -> tuple[EventMapping, Schema]:
+        """What to decode."""
 
-        future = times > now + FUTURE_MS
-        too_old = times < self._oldest_ms(clocks[decoded.messages])
-        new = new[decoded.messages]
-        self.rejected[FUTURE] += int((new & future).sum())
-        self.rejected[TOO_OLD] += int((new & too_old).sum())
-        kept = new & ~future & ~too_old
-        if not kept.any():
-            return
-        index = decoded.messages
-        places_ = np.column_stack([read.partitions[index], read.offsets[index]])
-        keys = keys_of(*places_.T, ranks_in_runs(index))
-        rows = Rows(decoded.batch, times - times % self._pane_ms, keys, times, places_)
-        self._tallier.add(rows if kept.all() else rows[kept], self.ledger.panes.samples)
-        self.events += int(kept.sum())
+    @abstractmethod
+    def count(self, read: Messages, places: Places, decoded: Decoded, now: int) -> None:
+        """Take the messages in `places`, but for those that it has had."""
 
-    def observe(self, ends: Sequence[int], now: int) -> None:
+    @abstractmethod
+    def record(self, now: int) -> Record: ...
+
+    @property
+    def full(self) -> bool:
+        """Whether its record is too large to wait for the next tick."""
+        return False
+
+    def room(self, read: Messages, decoded: Decoded, start: int) -> int:
+        """Up to which message it can count, from `start`, before its record must be stored."""
+        return len(read.offsets)
+
+    def has_news(self, now: int) -> bool:
+        return self.full or self.events > 1000
+
+    def far_ahead(self) -> tuple[set[int], set[int]]:
+        """The partitions to pause so that its memory stays bounded, and those that must go on."""
+        return set(), set()
+
+    def observe(self, ends: Mapping[int, int], now: int) -> None:
         """Take a fresh answer from the broker on where the partitions end."""
-        for partition, track in self.tracks.items():
-            track.observe(ends[partition], now)
-        for track in self.tracks.values():
-            if track.mark.skipped and track.mark.idle_at:  # its next message may be days away
-                self._end_gap(track.mark, self._clock(now).time_ms)
+        for p, mark in self.marks.items():
+            goal, goal_at = self._goals.get(p, (0, mark.caught_up_at))
+            if mark.offset >= goal:
+                mark.caught_up_at, self._goals[p] = goal_at, (ends[p], now)
+            if mark.offset >= ends[p]:
+                mark.caught_up_at, self._goals[p] = now, (ends[p], now)
 
     def fits(self, extent: TopicOffsets) -> bool:
         """Whether every partition can go on from where it is."""
         if extent.topic_id != self.extent.topic_id or len(extent.ends) != len(self.extent.ends):
             return False
-        offsets = ((p, track.mark.offset) for p, track in self.tracks.items())
-        return all(extent.begins[p] <= offset <= extent.ends[p] for p, offset in offsets)
+        return all(extent.begins[p] <= m.offset <= extent.ends[p] for p, m in self.marks.items())
 
-    def has_news(self, now: int) -> bool:
-        """Whether its record would close a pane, or is too large to wait."""
-        if self.full or self.events > 1000:
-            return True
-        marks = [track.mark for track in self.tracks.values()]
-        closed_ms = self.ledger.clock.advanced(marks, now).closed_ms(self._pane_ms)
-        return closed_ms > self.ledger.panes.closed_ms
-
-    def record(self, now: int) -> Record:
-        return Record(
-            fingerprint=self.model.fingerprint,
-            plan=self._plan,
-            written_at=now,
-            partitions=len(self.extent.ends),
-            since={p: track.since for p, track in self.tracks.items()},
-            marks={p: track.mark for p, track in self.tracks.items()},
-            tallies=self._tallier.tallies,
-            gaps=self._gaps,
-        )
-
-    def stored(self, ledger: ModelState, now: int) -> None:
+    def stored(self, state: ModelState, now: int) -> None:
         """Its record was accepted."""
-        for track in self.tracks.values():
-            track.since = track.mark.cursor
-        self.stored_at, self.resets = now, []
-        self._start_over(ledger)
+        self.since = {p: mark.cursor for p, mark in self.marks.items()}
+        self.state, self.stored_at, self.events = state, now, 0
+        self.resets, self.rejected = {}, collections.Counter()
+
+    def _advance(self, read: Messages, places: Places, decoded: Decoded) -> Bools:
+        """Move the offsets and note the rejects. Give which messages it has not had before."""
+        new = np.zeros(len(read.offsets), bool)
+        for partition, index in places.items():
+            mark = self.marks[partition]
+            if len(index := index[read.offsets[index] >= mark.offset]):
+                new[index], mark.offset = True, int(read.offsets[index[-1]]) + 1
+        for reason, messages in decoded.rejected.items():
+            self.rejected[reason] += int(new[messages].sum())
+        return new
+
+
+class EventCounter(Counter):
+    """Tallies a model's events by pane, and notes the time that each partition has reached."""
+
+    def __init__(
+        self,
+        model: Model,
+        state: ModelState,
+        extent: TopicOffsets,
+        marks: Mapping[int, PartitionProgress],
+    ) -> None:
+        since = {p: state.cursor(p) for p in marks}
+        super().__init__(model, state, model.config.topic, extent, marks, since)
+        self._plan = model.config.plan
+        self._tallier = Tallier(model.baseline.schema)
+        self._gaps: list[tuple[int, int]] = []
+        self._tails = {p: np.zeros(0, np.int64) for p in marks}
+        for mark in map(self.marks.__getitem__, self.resets):
+            # The gap starts here: what a quiet partition lost is no older than the model's clock.
+            mark.skipped, mark.clock_ms = True, max(mark.clock_ms, state.clock.time_ms)
+
+    @property
+    def wanted(self) -> tuple[EventMapping, Schema]:
+        return self.model.config.mapping, self.model.baseline.schema
 
     @property
     def full(self) -> bool:
         return self._tallier.nbytes > RECORD_BYTES
 
-    def _start_over(self, ledger: ModelState) -> None:
-        self.ledger = ledger
-        self.events = 0
-        self.rejected: collections.Counter[str] = collections.Counter()
-        self._gaps: list[tuple[int, int]] = []
-        self._tallier.clear()
-        self._needed_by_count_ms = ledger.panes.needed_by_count_ms(self._plan)
+    def room(self, read: Messages, decoded: Decoded, start: int) -> int:
+        first = decoded.messages.searchsorted(start)
+        panes = _times(read, decoded)[first:] // self._plan.pane_ms
+        runs = np.flatnonzero(np.diff(panes, prepend=-1))
+        opened = np.sort(runs[np.unique(panes[runs], return_index=True)[1]])
+        most = 1 + RECORD_BYTES // self.model.pane_bytes
+        if len(opened) <= most:
+            return len(read.offsets)
+        return max(start + 1, int(decoded.messages[first + opened[most]]))
 
-    def _advance(
-        self, read: Messages, places: Mapping[int, Ints], stamps: Ints, now: int
-    ) -> tuple[Bools, Ints]:
-        """Move the tracks. Give which messages are not counted yet, and the clock at each."""
-        clock_ms = self.ledger.clock.time_ms
-        new, clocks = np.zeros(len(stamps), bool), np.zeros_like(stamps)
-        timely = (stamps >= self._oldest_ms(np.array([clock_ms]))) & (stamps <= now + FUTURE_MS)
-        asleep = all(track.quiet(now) for track in self.tracks.values())
-        for partition, index in places.items():
-            track = self.tracks[partition]
-            index = index[read.offsets[index] >= track.mark.offset]
-            if len(index):
-                new[index] = True
-                track.mark.offset = int(read.offsets[index[-1]]) + 1
-            if len(index := index[timely[index]]):
-                if track.mark.skipped:
-                    self._end_gap(track.mark, int(stamps[index[0]]))
-                clocks[index] = track.follow(stamps[index], clock_ms, now)
-        if asleep and clocks.max() > clock_ms + LEAP_MS:
-            # A burst after a silence: the other partitions' share of it is still on its way.
-            for track in self.tracks.values():
-                track.wake(now)
-        return new, np.clip(clocks, clock_ms, self._clock(now).time_ms)
+    def count(self, read: Messages, places: Places, decoded: Decoded, now: int) -> None:
+        new, index = self._advance(read, places, decoded), decoded.messages
+        stamps, times = read.timestamps_ms, _times(read, decoded)
+        if decoded.times_ms is not None:
+            stamps = np.zeros_like(stamps)
+            stamps[index] = times
+        timed = new & (stamps > 0) & (stamps <= now + FUTURE_MS)
+        clocks = np.full_like(stamps, self.state.clock.time_ms)
+        for partition, own in places.items():
+            if len(own := own[timed[own]]):
+                clocks[own] = np.maximum(clocks[own], self._follow(partition, stamps[own], now))
+
+        future = new[index] & (times > now + FUTURE_MS)
+        too_old = new[index] & (times < self._oldest_ms(clocks[index]))
+        self.rejected[FUTURE] += int(future.sum())
+        self.rejected[TOO_OLD] += int(too_old.sum())
+        if (kept := new[index] & ~future & ~too_old).any():
+            where = np.column_stack([read.partitions[index], read.offsets[index]])
+            keys = keys_of(*where.T, ranks_in_runs(index))
+            rows = Rows(decoded.batch, times - times % self._plan.pane_ms, keys, times, where)
+            self._tallier.add(rows if kept.all() else rows[kept], self.state.panes.samples)
+            self.events += int(kept.sum())
+
+    def observe(self, ends: Mapping[int, int], now: int) -> None:
+        super().observe(ends, now)
+        for p, mark in self.marks.items():
+            # Its next message may be days away.
+            if mark.skipped and mark.offset >= ends[p] and not self.state.behind(now, BEHIND_MS):
+                self._end_gap(mark, self.state.clock.time_ms)
+
+    def has_news(self, now: int) -> bool:
+        """Also when its record would close a pane."""
+        clock = self.state.clock_with(self.marks, len(self.extent.ends), now)
+        closes = clock.closed_ms(self._plan.pane_ms) > self.state.panes.closed_ms
+        return closes or super().has_news(now)
+
+    def far_ahead(self) -> tuple[set[int], set[int]]:
+        frontier_ms = self.state.panes.frontier_ms(OPEN_PANES_BYTES)
+        if frontier_ms is None:
+            return set(), set()
+        frontier_ms = max(frontier_ms, self.state.clock.time_ms + GRACE_MS)
+        ahead = {p for p, mark in self.marks.items() if mark.clock_ms > frontier_ms}
+        return ahead, self._unfinished() - ahead
+
+    def record(self, now: int) -> Record:
+        return Record(
+            self.model.fingerprint,
+            self._plan,
+            now,
+            len(self.extent.ends),
+            self.since,
+            self.marks,
+            self._tallier.tallies,
+            self._gaps,
+            self.model.origin,
+        )
+
+    def stored(self, state: ModelState, now: int) -> None:
+        super().stored(state, now)
+        self._gaps = []
+        self._tallier.clear()
+
+    def _unfinished(self) -> set[int]:
+        return {p for p, (goal, _) in self._goals.items() if self.marks[p].offset < goal}
+
+    def _follow(self, partition: int, stamps: Ints, now: int) -> Ints:
+        """Take the times of a partition's next events. Give the time it had reached at each."""
+        mark = self.marks[partition]
+        if mark.skipped:
+            self._end_gap(mark, int(stamps[0]))
+        tail = self._tails[partition] = np.append(self._tails[partition], stamps[-_TAIL:])[-_TAIL:]
+        mark.clock_ms, mark.last_ms = int(np.sort(tail)[-1 - len(tail) // 10]), int(stamps.max())
+        shortest_ms = min((window.size_ms for window in self._plan.by_time), default=now)
+        late = mark.last_ms < self.state.clock.time_ms - shortest_ms
+        mark.late_at = ((mark.late_at or (now,))[0], now) if late else None
+        reached: Ints = np.minimum(np.maximum.accumulate(stamps), mark.clock_ms)
+        return reached
 
     def _end_gap(self, mark: PartitionProgress, until_ms: int) -> None:
         self._gaps.append((mark.clock_ms, until_ms))
         mark.skipped = False
 
-    def _clock(self, now: int) -> Clock:
-        own = {p: track.mark for p, track in self.tracks.items()}
-        return self.ledger.clock.advanced(self.ledger.marks_with(own, len(self.extent.ends)), now)
-
     def _oldest_ms(self, clocks_ms: Ints) -> Ints:
         """For each reading of the clock, the earliest time that some window holds."""
         oldest = np.full_like(clocks_ms, np.iinfo(np.int64).max)
-        if self._needed_by_count_ms is not None:
-            oldest[:] = self._needed_by_count_ms
+        if (by_count_ms := self.state.panes.needed_by_count_ms(self._plan)) is not None:
+            oldest[:] = by_count_ms
         for window in self._plan.by_time:
             ends = (clocks_ms - GRACE_MS) // window.step_ms * window.step_ms
             np.minimum(oldest, ends - window.size_ms, out=oldest)
         return np.maximum(oldest, 1)
+
+
+def _times(read: Messages, decoded: Decoded) -> Ints:
+    """Of each row."""
+    return read.timestamps_ms[decoded.messages] if decoded.times_ms is None else decoded.times_ms

@@ -4,18 +4,17 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from monitor.config.model import Config, KafkaState
-from monitor.daemon.model import Model
+from monitor.daemon.consumer import Consumer
+from monitor.daemon.health import Totals, model_status, stalled
+from monitor.daemon.model import Model, Scorer
 from monitor.daemon.notices import Notices
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.resume import RESET_REASONS
-from monitor.daemon.showing import StatusSnapshot, model_status
-from monitor.daemon.totals import Totals
-from monitor.daemon.watcher import Watcher
+from monitor.daemon.offsets import RESET_REASONS
 from monitor.durations import SECOND_MS
 from monitor.errors import Unavailable
-from monitor.export.status import Status
+from monitor.export.status import Blindness, ModelStatus, Status
 from monitor.kafka.client import Client
 from monitor.store.kafka import KafkaLog
 from monitor.store.log import Store, StoreUnavailable
@@ -26,6 +25,8 @@ log = logging.getLogger(__name__)
 TICK_MS = SECOND_MS
 JUDGING_S = 1.0  # in one tick: many models' first scores must not hold up the loop
 LONGEST_BACK_OFF_S = 5.0
+SILENT_BROKER_MS = 10 * SECOND_MS  # a loop that waits this long for the broker is not ready
+STUCK_LOOP_MS = 120 * SECOND_MS
 _SMALL_BATCH = 1000
 
 
@@ -46,32 +47,40 @@ class Daemon:
         self._clock = clock
         self._started_at, self._ticked_at = clock(), 0
         self._totals, self._notices = Totals(), Notices()
-        self._watchers: list[Watcher] = []
+        self._scorers: dict[str, Scorer] = {}  # by model
         self._failure: Unavailable | None = Unavailable("starting")
         self._failures = 0
         self._connect(config, client)
         self._watch(config, models)
 
     def status(self) -> Status:
-        return self._showing.at(self._clock())
+        """A loop that hangs cannot leave frozen scores on show."""
+        status, shown_at = self._shown
+        waited_ms = self._clock() - shown_at
+        if waited_ms > SILENT_BROKER_MS and not status.problem:
+            blind = Blindness("not_ready", "waiting for the broker or the store to answer")
+            models = tuple(stalled(model, blind) for model in status.models)
+            status = replace(status, problem=blind.text, models=models)
+        return replace(status, healthy=waited_ms < STUCK_LOOP_MS)
 
     def turn(self) -> float:
         """Do a little work. Give how many seconds to rest before the next turn."""
         try:
-            messages = self._pipeline.read(0.1)
-            if self._failure or self._pipeline.full or self._until_tick_ms() <= 0:
+            messages = self._consumer.read(0.1)
+            if self._failure or self._consumer.full or self._until_tick_ms() <= 0:
                 self.tick()
         except Unavailable as failure:
             self._fail(failure)
             return min(0.125 * 2.0 ** min(self._failures, 10), LONGEST_BACK_OFF_S)
-        if messages >= _SMALL_BATCH or sum(self._pipeline.lag.values()) >= _SMALL_BATCH:
+        if max(messages, self._consumer.unread) >= _SMALL_BATCH:
             return 0 if messages else 0.01
         return max(0, min(self._gather_ms, self._until_tick_ms())) / SECOND_MS
 
     def tick(self, store_all: bool = False) -> None:
         self._ticked_at = self._clock()
-        self._pipeline.tick(store_all)
-        self._judge(math.inf if store_all else JUDGING_S)
+        self._consumer.checkpoint(store_all)
+        self._score(math.inf if store_all else JUDGING_S)
+        self._store_scores()
         if self._failure:
             log.info("ready: the state is loaded and the broker answers")
         self._failure, self._failures = None, 0
@@ -79,14 +88,15 @@ class Daemon:
 
     def catch_up(self) -> None:
         """Count and judge all that the topics hold, for a caller that sets the clock itself."""
+        self._consumer.read(0)
         self.tick(store_all=True)
-        while any(self._pipeline.lag.values()):
-            self._pipeline.read(0.1)
+        while self._consumer.unread:
+            self._consumer.read(0.1)
             self.tick(store_all=True)
 
     def reload(self, config: Config, models: Sequence[Model], client: Client | None) -> None:
         """With a new client where the way to Kafka has changed."""
-        self._pipeline.close()
+        self._wind_up()
         if client:
             self._disconnect()
             self._connect(config, client)
@@ -94,14 +104,18 @@ class Daemon:
         self._ticked_at = 0
 
     def close(self) -> None:
-        """What cannot be stored now is read again at the next start."""
+        self._wind_up()
+        self._disconnect()
+
+    def _wind_up(self) -> None:
+        """What cannot be stored now is read again."""
         try:
             if not self._failure:
-                self._pipeline.tick(store_all=True)
+                self._consumer.checkpoint(store_all=True)
+                self._store_scores(everything=True)
         except Unavailable as failure:
             log.warning("%s", failure)
-        self._pipeline.close()
-        self._disconnect()
+        self._consumer.close()
 
     def _until_tick_ms(self) -> int:
         return max(TICK_MS, self._gather_ms) - abs(self._clock() - self._ticked_at)
@@ -121,30 +135,34 @@ class Daemon:
 
     def _watch(self, config: Config, models: Sequence[Model]) -> None:
         self._config = config
-        self._pipeline = Pipeline(
+        self._consumer = Consumer(
             config, models, self._client, self._store, self._totals, self._clock
         )
         # A batch has a fixed cost, so a trickle is left to gather, and longer for many models.
         self._gather_ms = min(max(15 * len(models), 200), 1500)
-        known = {(old.model.fingerprint, old.model.judge): old for old in self._watchers}
-        self._watchers = []
+        known, self._scorers = self._scorers, {}
         for model in models:
-            watcher = known.get((model.fingerprint, model.judge)) or Watcher(model)
-            watcher.model = model
-            self._watchers.append(watcher)
-        self._judge(JUDGING_S)
+            old = known.get(name := model.config.name)
+            self._scorers[name] = old if old and old.serves(model) else Scorer(model)
+            self._scorers[name].model = model
+        self._score(JUDGING_S)
         self._show()
 
-    def _judge(self, seconds: float) -> None:
-        """A model that has to wait for a later tick is not taken for fresh meanwhile."""
+    def _score(self, seconds: float) -> None:
+        """Those that have waited longest go first."""
         deadline = time.monotonic() + seconds
-        for i, watcher in enumerate(self._watchers):
-            if ledger := self._store.fold.ledgers.get(watcher.model.fingerprint):
-                if ledger.opened_at != watcher.ledger.opened_at:  # new, or the state was lost
-                    watcher = self._watchers[i] = Watcher(watcher.model)
-                watcher.update(ledger)
-            if time.monotonic() > deadline:
-                break
+        for name, scorer in sorted(self._scorers.items(), key=lambda each: each[1].scored_at):
+            if state := self._store.fold.states.get(scorer.model.fingerprint):
+                if state.opened_at != scorer.state.opened_at:  # new, or the state was lost
+                    scorer = self._scorers[name] = Scorer(scorer.model, state)
+                scorer.update(state, self._clock())
+                if time.monotonic() > deadline:
+                    break
+
+    def _store_scores(self, everything: bool = False) -> None:
+        due = (scorer.record(self._clock(), everything) for scorer in self._scorers.values())
+        if records := list(filter(None, due)):
+            self._store.append(records)
 
     def _fail(self, failure: Unavailable) -> None:
         self._failure, self._failures = failure, self._failures + 1
@@ -152,18 +170,15 @@ class Daemon:
         self._show()
 
     def _show(self) -> None:
-        failure, pipeline, totals = self._failure, self._pipeline, self._totals
-        problem = str(failure) if failure else None
-        if not failure and pipeline.missing_topics == pipeline.topics:
-            problem = f"topic {min(pipeline.topics)!r} does not exist"
-        now = self._clock()
+        failure, consumer, now = self._failure, self._consumer, self._clock()
+        problem = str(failure) if failure else consumer.topics.problem()
         disk_failed = isinstance(failure, StoreUnavailable)
         status = Status(
-            models=tuple(model_status(w, totals, self._started_at, now) for w in self._watchers),
-            lag={(topic, number): lag for (topic, number), lag in pipeline.lag.items()},
+            models=tuple(self._model_status(scorer, now) for scorer in self._scorers.values()),
+            lag={(topic, number): lag for (topic, number), lag in consumer.lag.items()},
             offset_resets_total={
-                (topic, reason): totals.resets[topic, reason]
-                for topic in sorted(pipeline.topics)
+                (topic, reason): self._totals.resets[topic, reason]
+                for topic in sorted(consumer.topics.names)
                 for reason in RESET_REASONS
             },
             healthy=True,
@@ -173,5 +188,16 @@ class Daemon:
             reload_ok=self.reload_ok,
             external_url=self._config.external_url,
         )
-        fresh_at = {w.model.config.name: w.fresh_at for w in self._watchers}
-        self._showing = StatusSnapshot(status, fresh_at, now)
+        self._shown = status, now
+
+    def _model_status(self, scorer: Scorer, now: int) -> ModelStatus:
+        config = scorer.model.config
+        trouble = self._consumer.trouble(config.topic)
+        if self._failure:
+            trouble = Blindness("not_ready", str(self._failure))
+        busy = any(other.state.last_event_at for other in self._scorers.values())
+        status = model_status(scorer, trouble, self._totals, busy, self._started_at, now)
+        if (blind := status.blind) and blind.cause not in ("not_ready", "behind"):
+            text = f"model {config.name!r} is blind: {blind.text}"
+            self._notices.warn((config.name, "blind", blind.cause), text)
+        return status

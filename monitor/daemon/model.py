@@ -1,43 +1,78 @@
-"""A model's config together with its baseline."""
+"""A model's config together with its baseline, and the scorer that keeps its reports current."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 
 from monitor.baseline.model import Baseline
 from monitor.config.model import Config, ModelConfig
-from monitor.drift.judge import Judge
+from monitor.drift.report import WindowReport
+from monitor.drift.rules import watched_features
+from monitor.durations import MINUTE_MS
+from monitor.engine import MEMORY_EVERY, Engine
 from monitor.errors import InputError
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
+from monitor.export.history import History
+from monitor.features.sketch import SKETCH_WIDTH
+from monitor.store.state import ModelState, Origin, Record
+
+MOST_PANES_BYTES = 512_000_000
+HISTORY_EVERY_MS = MINUTE_MS
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     config: ModelConfig
     baseline: Baseline
-    judge: Judge
-    fingerprint: str  # of all that decides its tallies; thresholds and labels are not in it
+
+    @property
+    def topics(self) -> list[str]:
+        return [self.config.topic]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that decides its tallies. Thresholds and labels are not in it."""
+        config = self.config
+        return digest(config.name, config.topic, self.baseline.checksum, self._mapping, config.plan)
+
+    @cached_property
+    def origin(self) -> Origin:
+        config = self.config
+        return Origin(config.name, config.topic, self.baseline.checksum, digest(self._mapping))
+
+    @cached_property
+    def pane_bytes(self) -> int:
+        """What a pane's counts take, about."""
+        schema = self.baseline.schema
+        segments, cells = schema.counts_shape
+        return segments * (2 * cells + 8 * SKETCH_WIDTH * len(schema.numeric))
+
+    @property
+    def _mapping(self) -> dict[str, object]:
+        """Only what the user set, so that a release with a new key keeps its stored windows."""
+        defaults, own = map(msgspec.structs.asdict, (EventMapping(), self.config.mapping))
+        return {key: value for key, value in own.items() if value != defaults[key]}
 
 
 def load_models(config: Config, running: Sequence[Model] = ()) -> list[Model]:
-    """A running model lends its baseline and its judge where they are unchanged."""
+    """A running model that has not changed is given back, and lends its baseline if it has."""
     baselines = {model.baseline.checksum: model.baseline for model in running}
-    judges = {model.config.name: model for model in running}
+    before = {model.config.name: model for model in running}
     models = []
-    for model in config.models:
+    for wanted in config.models:
         try:
-            baseline = Baseline.load(model.baseline)
+            baseline = Baseline.load(wanted.baseline)
             baseline = baselines.setdefault(baseline.checksum, baseline)
-            old = judges.get(model.name)
-            same = old and old.baseline is baseline and old.config.rules == model.rules
-            judge = old.judge if old and same else Judge(baseline, model.rules)
-            Decoder([(model.mapping, baseline.schema)], config.schema_registry)  # it checks both
+            model = before.get(wanted.name)
+            if not (model and model.config == wanted and model.baseline is baseline):
+                _check(model := Model(wanted, baseline), config)
         except InputError as error:
-            raise InputError(f"model {model.name!r}: {error}") from error
-        models.append(Model(model, baseline, judge, _fingerprint(model, baseline)))
+            raise InputError(f"model {wanted.name!r}: {error}") from error
+        models.append(model)
     return models
 
 
@@ -45,8 +80,69 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
 
 
-def _fingerprint(model: ModelConfig, baseline: Baseline) -> str:
-    # Only what the user set, so that a release with a new mapping key keeps its stored windows.
-    defaults = msgspec.structs.asdict(EventMapping())
-    mapping = {k: v for k, v in msgspec.structs.asdict(model.mapping).items() if v != defaults[k]}
-    return digest(model.name, model.topic, baseline.checksum, mapping, model.plan)
+def _check(model: Model, config: Config) -> None:
+    schema, plan = model.baseline.schema, model.config.plan
+    watched_features(schema, model.config.rules)
+    Decoder([(model.config.mapping, schema)], config.schema_registry)  # it checks both
+    panes = sum(window.size_ms // window.grain_ms for window in plan.by_time)
+    if (nbytes := panes * model.pane_bytes) > MOST_PANES_BYTES:
+        raise InputError(
+            f"its windows need {panes:,} panes, which would take {nbytes // 10**6:,} MB, and the "
+            f"limit is {MOST_PANES_BYTES // 10**6} MB: take longer steps, or fewer segments"
+        )
+
+
+class Scorer:
+    """Keeps one model's reports and history in step with its state."""
+
+    def __init__(self, model: Model, state: ModelState | None = None) -> None:
+        plan, names = model.config.plan, [window.name for window in model.config.plan.windows]
+        self.model = model
+        self.state = state or ModelState(plan, opened_at=0)
+        self.engine = Engine(model.baseline, model.config.rules)
+        self.scored_at = 0  # when the reports were last brought up to the state
+        self.windows = {n: WindowReport(n, None, None, 0, "too_few_events") for n in names}
+        stored = {name: History.decode(data) for name, data in self.state.history.items()}
+        self.history = dict.fromkeys(names, History()) | stored
+        self._revision = 0
+        self._stored, self._stored_at = self.history, 0
+
+    def serves(self, model: Model) -> bool:
+        own = self.model
+        return (own.fingerprint, own.config.rules) == (model.fingerprint, model.config.rules)
+
+    def update(self, state: ModelState, now: int) -> None:
+        self.state, self.scored_at = state, now
+        if state.revision == self._revision:
+            return
+        self._revision = state.revision
+        self.engine.learn(state)
+        for planned in state.plan.windows:
+            if (report := self.engine.report(state, planned)) is not self.windows[planned.name]:
+                self._show(report)
+
+    def record(self, now: int, store_all: bool) -> Record | None:
+        """The engine's memory and the page's history, once either is worth storing."""
+        changed = {n: own for n, own in self.history.items() if own is not self._stored[n]}
+        turned = any(own.ongoing != self._stored[name].ongoing for name, own in changed.items())
+        if store_all or turned or abs(now - self._stored_at) >= HISTORY_EVERY_MS:
+            self._stored, self._stored_at = self.history, now
+        else:
+            changed = {}
+        due = self._revision == self.state.revision and len(self.state.finished) >= MEMORY_EVERY
+        memory = self.engine.memory() if due else None
+        if not (changed or memory):
+            return None
+        return Record(
+            self.model.fingerprint,
+            self.state.plan,
+            now,
+            opened_at=self.state.opened_at,
+            memory=memory,
+            history={name: history.encode() for name, history in changed.items()},
+        )
+
+    def _show(self, report: WindowReport) -> None:
+        if report.end_ms is not None:
+            self.windows[report.name] = report
+            self.history = {**self.history, report.name: self.history[report.name].after(report)}

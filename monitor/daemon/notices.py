@@ -66,13 +66,16 @@ class Notices:
             self._said_at[about] = now
             log.warning("%s", text)
 
-    def look_at(self, model: Model, read: Messages, decoded: Decoded) -> None:
+    def look_at(self, model: Model, read: Messages, decoded: Decoded, events: bool) -> None:
+        """`events` tells the model's own events from its outcomes."""
         name = model.config.name
         for reason, (first, *_) in decoded.rejected.items():
             if reason != TOMBSTONE:
                 place = f"partition {read.partitions[first]}, offset {read.offsets[first]}"
                 text = f"model {name!r} rejects messages as {reason}, such as at {place}"
-                self.warn((name, reason), f"{text} of topic {read.topic!r}")
+                self.warn((name, read.topic, reason), f"{text} of topic {read.topic!r}")
+        if not events:
+            return
         if model.fingerprint not in self._samples:
             self._samples[model.fingerprint] = _Sample()
         if (sample := self._samples[model.fingerprint]) and sample.add(read, decoded):

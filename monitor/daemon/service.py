@@ -5,20 +5,21 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from monitor.config.model import Config
 from monitor.daemon.daemon import Daemon
 from monitor.daemon.model import load_models
-from monitor.daemon.watched_files import WatchedFiles
 from monitor.errors import InputError, Unavailable
 from monitor.export.server import serve
-from monitor.kafka.client import Client
+from monitor.kafka.client import Client, TopicUnavailable
 from monitor.kafka.connect import connect
 
 log = logging.getLogger(__name__)
+
+_Stamp = tuple[int, int, int] | None
 
 
 class Service:
@@ -30,6 +31,7 @@ class Service:
         self._dead_thread: BaseException | None = None
         threading.excepthook = self._on_dead_thread
         self._load = load
+        self._reload_after = 0.0
         self._files = WatchedFiles(config_files)
         self._config = self._read_config()
         self._models = load_models(self._config)
@@ -45,9 +47,11 @@ class Service:
             while not self._stopping:
                 if self._dead_thread:
                     raise RuntimeError("one of skewd's threads has died") from self._dead_thread
-                if self._hung_up or self._files.changed():
-                    self._hung_up = False
+                if self._reload_wanted() or self._files.changed():
+                    self._hung_up, began = False, time.monotonic()
                     daemon.reload_ok = self._reload(daemon)
+                    # However many signals come, most of the time goes to counting.
+                    self._reload_after = time.monotonic() + max(1, 4 * (time.monotonic() - began))
                 self._rest(daemon.turn())
             log.info("stopping")
 
@@ -60,8 +64,11 @@ class Service:
     def _on_dead_thread(self, death: threading.ExceptHookArgs) -> None:
         self._dead_thread = death.exc_value
 
+    def _reload_wanted(self) -> bool:
+        return self._hung_up and time.monotonic() > self._reload_after
+
     def _rest(self, seconds: float) -> None:
-        while seconds > 0 and not (self._stopping or self._hung_up):
+        while seconds > 0 and not (self._stopping or self._reload_wanted()):
             time.sleep(min(seconds, 0.25))
             seconds -= 0.25
 
@@ -78,26 +85,59 @@ class Service:
                 raise InputError("`listen` and `state` change only with a restart")
             models = load_models(config, self._models)
             client = _tried_client(config) if config.kafka != self._config.kafka else None
-            if not client and _topics(config) - _topics(self._config) and daemon.status().broker_up:
-                _tried_client(config).close()  # a topic that is denied would stop every model
         except (InputError, Unavailable) as error:
             log.error("the reload failed, so the config from before stays: %s", error)
             return False
-        daemon.reload(config, models, client)
+        if (config, models) != (self._config, self._models):
+            daemon.reload(config, models, client)
         self._config, self._models = config, models
         log.info("reloaded")
         return True
 
 
-def _topics(config: Config) -> set[str]:
-    return {model.topic for model in config.models}
-
-
 def _tried_client(config: Config) -> Client:
     client = connect(config.kafka)
     try:
-        client.extents(_topics(config))
+        with suppress(TopicUnavailable):  # that stalls only its own models
+            client.extents({model.topic for model in config.models})
     except Unavailable:
         client.close()
         raise
     return client
+
+
+class WatchedFiles:
+    """Notices a change on disk. Each file is stamped before it is read, so none slips in unseen."""
+
+    def __init__(self, always: Sequence[Path]) -> None:
+        self._always = always
+        self._read: dict[Path, _Stamp] = dict.fromkeys(always)
+        self._seen = self._read
+        self._looked_at = time.monotonic()
+
+    def note(self) -> None:
+        self._read = _stamps(list(self._read))
+
+    def watch_too(self, paths: Sequence[Path]) -> None:
+        """These take the place of those given before."""
+        self._read = _stamps(paths) | {path: self._read[path] for path in self._always}
+
+    def changed(self) -> bool:
+        """Only once the files have been still for a second: they may be half written."""
+        if time.monotonic() - self._looked_at < 1:
+            return False
+        before, self._seen = self._seen, _stamps(list(self._read))
+        self._looked_at = time.monotonic()
+        return before == self._seen != self._read
+
+
+def _stamps(paths: Sequence[Path]) -> dict[Path, _Stamp]:
+    return {path: _stamp(path) for path in paths}
+
+
+def _stamp(path: Path) -> _Stamp:
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_size, stat.st_ctime_ns

@@ -10,8 +10,19 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from monitor.arrays import Ints
+from monitor.errors import Unavailable
+
+MOST_MESSAGES = 20_000  # in one poll
 
 Headers = Sequence[tuple[str, bytes | None]]
+
+
+class TopicUnavailable(Unavailable):
+    """The cluster answers, and other topics can be read."""
+
+    def __init__(self, topic: str, cause: str, text: str) -> None:
+        super().__init__(text)
+        self.topic, self.cause = topic, cause  # "denied", "no_leader" or "unreadable"
 
 
 class Partition(NamedTuple):
@@ -38,6 +49,10 @@ class TopicOffsets:
     topic_id: str  # changes when the topic is made anew; empty if the broker has no ids
     begins: tuple[int, ...]
     ends: tuple[int, ...]  # the last stable offsets: open transactions lie beyond
+    watermarks: tuple[int, ...] = ()  # the ends with those, where a broker has transactions
+
+    def watermark(self, partition: int) -> int:
+        return max(self.ends[partition], (self.watermarks or self.ends)[partition])
 
 
 class Outgoing(NamedTuple):
@@ -56,7 +71,7 @@ class Reader(Protocol):
     def pause(self, partitions: Collection[Partition]) -> None:
         """Pause just these, and resume the rest."""
 
-    def poll(self, timeout_s: float) -> list[Messages]:
+    def poll(self, timeout_s: float, most: int = MOST_MESSAGES) -> list[Messages]:
         """A bounded batch. A partition whose offset is out of range yields nothing."""
 
     def positions(self) -> dict[Partition, int]:

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from monitor.kafka.client import Messages, Outgoing, Partition, TopicOffsets
+from monitor.kafka.client import MOST_MESSAGES, Messages, Outgoing, Partition, TopicOffsets
 
 _POLL_MESSAGES = 5000
 
@@ -62,11 +62,11 @@ class _Reader:
     def pause(self, partitions: Collection[Partition]) -> None:
         self._paused = set(partitions)
 
-    def poll(self, timeout_s: float) -> list[Messages]:
+    def poll(self, timeout_s: float, most: int = MOST_MESSAGES) -> list[Messages]:
         polled = []
         for partition, offset in self._positions.items():
             topic, number = partition
-            held = self._topics[topic][number][offset : offset + _POLL_MESSAGES]
+            held = self._topics[topic][number][offset : offset + min(most, _POLL_MESSAGES)]
             if held and partition not in self._paused:
                 self._positions[partition] += len(held)
                 polled.append(

@@ -9,11 +9,10 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from monitor.errors import Unavailable
-from monitor.kafka.client import Messages, Partition
+from monitor.kafka.client import MOST_MESSAGES, Messages, Partition
 from monitor.kafka.driver import Driver, Fetcher
 from monitor.kafka.link import Link
 
-MOST_MESSAGES = 20_000
 _FIRST_MESSAGES = 32  # until their size is known
 _OUT_OF_RANGE_RETRY_S = 2.0
 
@@ -38,7 +37,7 @@ class Reading:
     def pause(self, partitions: Collection[Partition]) -> None:
         self._paused = set(partitions)
 
-    def poll(self, timeout_s: float) -> list[Messages]:
+    def poll(self, timeout_s: float, most: int = MOST_MESSAGES) -> list[Messages]:
         if not self._positions:
             time.sleep(timeout_s)
             return []
@@ -51,7 +50,7 @@ class Reading:
                     self._link, self._positions, self._eager
                 )
                 self._steer(self._fetcher)
-                fetched = self._fetcher.fetch(self._most, timeout_s)
+                fetched = self._fetcher.fetch(min(self._most, most), timeout_s)
         except Unavailable:
             self.close()
             raise

@@ -11,7 +11,7 @@ import zstandard
 from monitor.errors import InputError, Unavailable
 from monitor.store.state import Fold, Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it only adds to format 1, which is read as it is
 
 Content = TypeVar("Content")
 
@@ -84,12 +84,12 @@ class Store:
         """Fold what is new in the log."""
         self._read(b"")
 
-    def append(self, records: list[Record]) -> set[str]:
-        """Write, then fold the log. Give the fingerprints whose records were accepted."""
+    def append(self, records: list[Record]) -> list[bool]:
+        """Write, then fold the log. Say which of the records were accepted."""
         token = os.urandom(8)
         if records:
             self._log.append(encode(_Write(token, records)))
-        return self._read(token)
+        return self._read(token) or [False] * len(records)
 
     def compact(self) -> None:
         if self._log.wants_snapshot():
@@ -98,8 +98,8 @@ class Store:
     def close(self) -> None:
         self._log.close()
 
-    def _read(self, token: bytes) -> set[str]:
-        ours: set[str] = set()
+    def _read(self, token: bytes) -> list[bool]:
+        ours: list[bool] = []
         try:
             for entry in self._log.read():
                 if entry.snapshot:
@@ -107,8 +107,8 @@ class Store:
                     continue
                 write = decode(entry.data, _Write)
                 accepted = self.fold.apply(write.records)
-                if write.token == token:
-                    ours |= accepted
+                if write.token == token and not ours:  # a retry may have written it twice
+                    ours = accepted
         except Damaged as error:
             raise InputError(
                 f"{self._log.name} is damaged ({error}) and was left as it is. "

@@ -26,7 +26,7 @@ class SqliteLog:
         self._path = folder / FILE_NAME
         self.name = f"the state in {self._path}"
         self._connection: sqlite3.Connection | None = None
-        self._position = 0
+        self._position = self._version = 0
         self._snapshot_bytes = self._entry_bytes = 0
 
     def read(self) -> Iterator[Entry]:
@@ -45,6 +45,9 @@ class SqliteLog:
     def append(self, data: bytes) -> None:
         with self._database() as database:
             database.execute("INSERT INTO log VALUES (NULL, 0, ?)", (data,))
+            if self._version < FORMAT_VERSION:  # so that an earlier release refuses it
+                database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self._version = FORMAT_VERSION
 
     def wants_snapshot(self) -> bool:
         return self._entry_bytes > max(SNAPSHOT_AFTER_BYTES, self._snapshot_bytes)

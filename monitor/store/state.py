@@ -4,104 +4,149 @@ Names that end in `_ms` are event time and those that end in `_at` are wall time
 milliseconds since the epoch. Zero means not yet known.
 """
 
+from copy import deepcopy
+
 import msgspec
 
-from monitor.durations import HOUR_MS, MINUTE_MS, SECOND_MS
-from monitor.windows.clock import LEAP_MS, Clock, Cursor, PartitionProgress
+from monitor.durations import HOUR_MS, MINUTE_MS
+from monitor.windows.clock import Clock, Cursor, PartitionProgress
 from monitor.windows.plan import Plan
 from monitor.windows.tally import Tally
 from monitor.windows.timeline import Memory, Timeline
 
-STALE_MS = 30 * SECOND_MS  # scores are withheld once they are this far behind
 UNUSED_KEPT_MS = HOUR_MS  # how long a retired fingerprint outlives its last record
 
 
+class Origin(msgspec.Struct, frozen=True, array_like=True):
+    """The parts of a fingerprint, by which a changed model finds its earlier state."""
+
+    name: str
+    topic: str
+    baseline: str  # its checksum
+    mapping: str  # a digest
+
+
+class Opening(msgspec.Struct, frozen=True):
+    """Starts a fingerprint's state, in place of any that it had."""
+
+    copy_of: str = ""  # a fingerprint that differs only in its windows
+    swapped: dict[int, Cursor] = {}  # by partition: where the baseline took over from another
+    last_event_at: int = 0
+
+
 class Record(msgspec.Struct, frozen=True):
+    """Counts with the offsets that they cover, or else what was made of earlier counts."""
+
     fingerprint: str
     plan: Plan  # so that a replica can fold the records of a config that it does not run
     written_at: int
-    partitions: int  # how many the topic has
-    since: dict[int, Cursor | None]  # by partition; None where nothing was counted before
-    marks: dict[int, PartitionProgress]  # by partition
-    tallies: dict[int, Tally]  # by the pane's start
-    gaps: list[tuple[int, int]]  # stretches of event time in which messages were passed over
+    partitions: int = 0  # how many the topic has; 0 in a record that counts nothing
+    since: dict[int, Cursor | None] = {}  # by partition; None where nothing was counted before
+    marks: dict[int, PartitionProgress] = {}  # by partition
+    tallies: dict[int, Tally] = {}  # by the pane's start
+    gaps: list[tuple[int, int]] = []  # stretches of event time in which messages were passed over
+    origin: Origin | None = None
+    opening: Opening | None = None
+    opened_at: int = 0  # of the state that the next two were made from
     memory: Memory | None = None
+    history: dict[str, bytes] = {}  # the status page's, by window
 
 
 class ModelState(Timeline, kw_only=True):
     """All that is known of one fingerprint: the sum of its accepted records."""
 
     opened_at: int
-    last_event_at: int = 0
+    origin: Origin | None = None  # format 1 lacks it until the next record
+    swapped: dict[int, Cursor] = msgspec.field(default_factory=dict)
+    first_event_at: int = 0
+    last_event_at: int = 0  # under any earlier fingerprint of the model too
     partitions: int = 0
     marks: dict[int, PartitionProgress] = msgspec.field(default_factory=dict)
-    clock: Clock = Clock()
+    clock: Clock = msgspec.field(default_factory=Clock)
+    history: dict[str, bytes] = msgspec.field(default_factory=dict)
 
     def cursor(self, partition: int) -> Cursor | None:
         return self.marks[partition].cursor if partition in self.marks else None
 
-    def accept(self, record: Record) -> bool:
-        """Add a record if it starts exactly where every one of its partitions stands."""
-        if any(self.cursor(partition) != since for partition, since in record.since.items()):
+    def continued_by(self, record: Record) -> bool:
+        """Whether it starts exactly where every one of its partitions stands."""
+        if record.opened_at not in (0, self.opened_at):
             return False
-        self.partitions = record.partitions
-        self.marks |= record.marks
-        self.gaps += record.gaps
+        return all(self.cursor(partition) == since for partition, since in record.since.items())
+
+    def add(self, record: Record) -> None:
+        self.history |= record.history
         if record.memory:
             self.keep(record.memory)
+        if not record.partitions:
+            return
+        now, before_ms = record.written_at, self.clock.time_ms
+        self.clock = self.clock_with(record.marks, record.partitions, now)
+        self.origin, self.partitions = record.origin, record.partitions
+        self.marks |= record.marks
+        self.gaps += record.gaps
         for start_ms, tally in record.tallies.items():
             self.panes.add(start_ms, tally)
-            self.last_event_at = max(self.last_event_at, record.written_at)
-        self.clock = self.clock.advanced(self.marks_with({}, self.partitions), record.written_at)
+        self.last_event_at = now if record.tallies else min(self.last_event_at, now)
+        if record.tallies:
+            self.first_event_at = min(self.first_event_at or now, now)
         closed_ms = self.clock.closed_ms(self.plan.pane_ms)
         if closed_ms > self.panes.closed_ms:
             self.close(closed_ms)
+        elif self.clock.time_ms < before_ms:
+            self.reopen(closed_ms)
         elif record.gaps or any(start_ms < closed_ms for start_ms in record.tallies):
             self.revision += 1
-        return True
 
-    def marks_with(
-        self, newer: dict[int, PartitionProgress], partitions: int
-    ) -> list[PartitionProgress]:
-        """One for each partition. One that nobody has read yet holds the clock."""
-        return [newer.get(p) or self.marks.get(p) or PartitionProgress() for p in range(partitions)]
+    def clock_with(self, newer: dict[int, PartitionProgress], partitions: int, now: int) -> Clock:
+        """A partition that nobody has read yet holds the clock."""
+        known = [self.marks.get(p) or PartitionProgress() for p in range(partitions)]
+        marks = [newer.get(p, mark) for p, mark in enumerate(known)]
+        heard = (a.last_ms for a, b in zip(marks, known, strict=True) if a.last_ms != b.last_ms)
+        return self.clock.advanced(marks, max(heard, default=0), now)
 
-    def caught_up(self, now: int) -> bool:
-        return now - self._caught_up_at <= STALE_MS
+    def behind(self, now: int, by_ms: int) -> list[int]:
+        """The partitions that were last read to their end longer ago than that."""
+        marks = (self.marks.get(p) or PartitionProgress() for p in range(self.partitions))
+        return [p for p, mark in enumerate(marks) if now - mark.caught_up_at > by_ms]
 
-    @property
-    def fresh_at(self) -> int:
-        """When it was last both caught up and moving."""
-        # A partition that wakes up to LEAP_MS behind the clock holds it that long, and all is well.
-        return min(self._caught_up_at, (self.clock.moved_at or self.opened_at) + LEAP_MS)
+    def replanned(self, plan: Plan) -> "ModelState":
+        """A copy with other windows. One that is longer than before lacks its start."""
+        state, names = deepcopy(self), {window.name for window in plan.windows}
+        state.plan = plan
+        state.history = {name: past for name, past in self.history.items() if name in names}
+        kept_ms = min(self.panes.span(window)[0] for window in self.plan.windows)
+        if self.panes.closed_ms:
+            state.gaps.append((0, kept_ms))
+        return state
 
-    @property
-    def _caught_up_at(self) -> int:
-        return min((mark.caught_up_at for mark in self.marks_with({}, self.partitions)), default=0)
 
-
-class Fold(msgspec.Struct):
-    ledgers: dict[str, ModelState] = {}  # by fingerprint
+class Fold(msgspec.Struct, rename={"states": "ledgers"}):  # as it is stored since format 1
+    states: dict[str, ModelState] = {}  # by fingerprint
     written_at: int = 0
     running_ms: int = 0  # time in which the log was being written: downtime expires nothing
     used_ms: dict[str, int] = {}  # `running_ms` at each fingerprint's last record
 
-    def apply(self, records: list[Record]) -> set[str]:
-        """Give the fingerprints whose records were accepted."""
-        accepted = {record.fingerprint for record in records if self._accept(record)}
+    def apply(self, records: list[Record]) -> list[bool]:
+        """Say which were accepted."""
+        accepted = [self._accept(record) for record in records]
         for fingerprint, used_ms in list(self.used_ms.items()):
             if self.running_ms - used_ms > UNUSED_KEPT_MS:
-                del self.ledgers[fingerprint], self.used_ms[fingerprint]
+                del self.states[fingerprint], self.used_ms[fingerprint]
         return accepted
 
     def _accept(self, record: Record) -> bool:
-        ledger = self.ledgers.get(record.fingerprint) or ModelState(
-            record.plan, opened_at=record.written_at
-        )
-        if not ledger.accept(record):
+        new = ModelState(record.plan, opened_at=record.written_at)
+        state = self.states.get(record.fingerprint, new)
+        if not state.continued_by(record):
             return False
+        if opening := record.opening:
+            new.swapped, new.last_event_at = opening.swapped, opening.last_event_at
+            earlier = self.states.get(opening.copy_of)
+            state = earlier.replanned(record.plan) if earlier else new
+        state.add(record)
         self.running_ms += min(max(record.written_at - self.written_at, 0), MINUTE_MS)
         self.written_at = record.written_at
-        self.ledgers[record.fingerprint] = ledger
+        self.states[record.fingerprint] = state
         self.used_ms[record.fingerprint] = self.running_ms
         return True

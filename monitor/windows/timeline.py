@@ -179,6 +179,12 @@ class Timeline(msgspec.Struct):
         self.gaps = [gap for gap in self.gaps if gap[1] > until_ms - self.plan.reach_ms]
         self.revision += 1
 
+    def reopen(self, since_ms: int) -> None:
+        """The clock had run ahead. Panes that were merged meanwhile stay so."""
+        self.panes.closed_ms = since_ms
+        self.finished_ms = {name: min(end, since_ms) for name, end in self.finished_ms.items()}
+        self.revision += 1
+
     def keep(self, memory: Memory) -> None:
         """Let an engine's memory stand for the finished windows that it has taken in."""
         if memory.number > self.memory.number:

@@ -46,13 +46,14 @@ def test_time_that_trails_the_wall_clock_never_jumps_to_now(world):
     assert world.model.events_total == 700
 
 
-def test_the_slowest_partition_sets_the_clock(world):
+def test_a_partition_that_is_stamped_slow_holds_nothing_back_and_is_named(world):
     world.start()
     for second in range(100):
-        world.send(second - HOUR, 5, partition=0)
-        world.send(second - HOUR + 1000, 5, partition=1)
-        world.wait(1)
-    assert world.window() == (90 - HOUR, 300, "scored")
+        world.send(second - 2 * HOUR, 5, partition=0)
+        world.flow(1, partitions=[1])
+    assert world.window() == (90, 300, "scored")
+    assert world.model.blind.cause == "late"
+    assert "partition 0 of topic 'events' are stamped 2h before" in world.model.blind.text
 
 
 def test_a_late_event_counts_while_a_window_holds_it(world):
@@ -105,11 +106,12 @@ def test_a_burst_waits_for_the_other_partitions_share_of_it(world):
             world.send(60 * minute - 2 * HOUR, 10, partition)
         world.wait(1)
     assert (world.model.events_total, world.model.rejected_total["too_old"]) == (1200, 0)
+    world.wait(3)
     assert world.window(1) == (-HOUR - 120, 200, "scored")
 
 
 def test_a_new_partition_is_read_from_its_start(world, monkeypatch):
-    monkeypatch.setattr("monitor.daemon.rewind.MOST_MESSAGES", 100)  # the others hold more
+    monkeypatch.setattr("monitor.daemon.offsets.MOST_MESSAGES", 100)  # the others hold more
     world.start().flow(30)
     world.kafka.topics["events"].append([])
     world.flow(35, partitions=[0, 1, 2])
@@ -156,7 +158,7 @@ def test_the_manuals_example(world):
         world.send(HOUR * (int(hour) - 12) + 60 * int(minute) + int(second))
         world.daemon.catch_up()
         shown.append(world.window()[:2])
-    assert shown == list(zip([None, 0, 0, 30, 30, 30], [int(row[3]) for row in rows], strict=True))
+    assert shown == list(zip([-30, 0, 0, 30, 30, 30], [int(row[3]) for row in rows], strict=True))
 
 
 def test_a_partition_that_wakes_a_little_behind_withholds_no_scores(world):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from monitor.daemon.feed import Feed
+from monitor.daemon.stream import TopicStream
 from monitor.errors import Unavailable
 from monitor.events.decoder import Decoder
 from monitor.store.log import StoreUnavailable
@@ -43,7 +43,7 @@ def test_a_first_start_rewinds_by_the_longest_window(world):
 
 
 def test_a_rewind_that_is_cut_short_leaves_the_window_filling(world, monkeypatch):
-    monkeypatch.setattr("monitor.daemon.rewind.MOST_MESSAGES", 500)
+    monkeypatch.setattr("monitor.daemon.offsets.MOST_MESSAGES", 500)
     for second in range(-600, 0):
         world.send(second, 5, shift=3)
     world.start().flow(5, shift=3)
@@ -55,7 +55,7 @@ def test_a_rewind_that_is_cut_short_leaves_the_window_filling(world, monkeypatch
 
 
 def test_a_quiet_partitions_next_event_does_not_set_the_windows_filling(world, monkeypatch):
-    monkeypatch.setattr("monitor.daemon.rewind.MOST_MESSAGES", 2500)
+    monkeypatch.setattr("monitor.daemon.offsets.MOST_MESSAGES", 2500)
     for second in range(-600, 0):
         world.send(second, 5)
     world.send(-550, partition=1)
@@ -71,6 +71,7 @@ def test_what_a_quiet_partition_lost_is_a_gap_of_that_time_alone(world, monkeypa
     monkeypatch.setattr(
         world.kafka, "extents", lambda t: {"events": replace(extents(t)["events"], begins=(0, 1))}
     )
+    world.daemon.tick()
     for partitions in [[0]] * 50 + [[0, 1]]:
         world.flow(1, partitions)
         assert [window.state for window in world.model.windows] == ["scored", "scored"]
@@ -89,19 +90,19 @@ def test_a_batch_that_breaks_off_is_not_stored_as_counted(world):
 
 
 def test_a_backlog_is_read_in_bounded_memory_and_shows_no_scores(world, monkeypatch):
-    monkeypatch.setattr("monitor.daemon.feed.OPEN_PANES_BYTES", 5000)
+    monkeypatch.setattr("monitor.daemon.counter.OPEN_PANES_BYTES", 5000)
     monkeypatch.setattr("monitor.kafka.memory._POLL_MESSAGES", 200)
     world.start().flow(5)
     for second in range(10, HOUR, 10):
         world.send(second, 5, partition=0)  # a poll of it spans ten times as long
         world.send(second, 50, partition=1)
-    open_panes, to_pause = [], Feed.to_pause
+    open_panes, to_pause = [], TopicStream.to_pause
 
-    def watched(feed):
-        open_panes.append(len(feed.counters[0].ledger.panes.samples))
-        return to_pause(feed)
+    def watched(stream):
+        open_panes.append(len(stream.counters[0].state.panes.samples))
+        return to_pause(stream)
 
-    monkeypatch.setattr(Feed, "to_pause", watched)
+    monkeypatch.setattr(TopicStream, "to_pause", watched)
     world.now = HOUR
     while world.model.events_total < 50 + 359 * 55:
         assert world.window()[2] == "stalled"
@@ -176,19 +177,19 @@ def test_a_registry_outage_pauses_the_topic_and_rejects_nothing(world):
 
 def test_a_missing_topic_is_named_and_waited_for(world, caplog):
     del world.kafka.topics["events"]
-    assert world.start().daemon.status().problem == "topic 'events' does not exist"
+    assert "topic 'events' does not exist" in world.start().daemon.status().problem
     assert "topic 'events' does not exist" in caplog.text
     world.kafka.create_topic("events", 2, {})
     world.flow(65)
     assert world.window() == (60, 600, "scored")
 
 
-def test_models_that_wait_their_turn_to_be_judged_show_no_scores(world, monkeypatch):
+def test_models_take_turns_to_be_judged_and_show_no_scores_if_they_wait_long(world, monkeypatch):
     world.start({}, {"name": "second"}).flow(65)
     with monkeypatch.context() as patch:
         patch.setattr("monitor.daemon.daemon.JUDGING_S", -1)
-        for world.now in range(65, 100):
+        for world.now, states in [(100, ["scored", "stalled"]), (101, ["scored", "scored"])]:
             world.daemon.tick()
-        assert [world.window(model=i)[2] for i in (0, 1)] == ["scored", "stalled"]
+            assert [world.window(model=i)[2] for i in (0, 1)] == states
     world.daemon.catch_up()
     assert world.window(model=1) == world.window(model=0)

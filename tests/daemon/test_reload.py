@@ -18,8 +18,9 @@ def test_a_new_baseline_is_never_scored_with_the_old_ones_counts(world):
     world.start().flow(65)
     world.reload({"bins": 4})
     assert (world.model.checksum, world.model.windows[0].features) == (trained(4).checksum, ())
-    world.wait(1)
-    assert world.window() == (60, 600, "scored")
+    world.daemon.catch_up()
+    world.flow(30)
+    assert world.window() == (90, 250, "scored")
     assert len(world.model.windows[0].features[0].bins) == 4 + 2
 
 

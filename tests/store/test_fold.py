@@ -9,7 +9,7 @@ PARTITIONS, END = 3, 80
 
 
 def cursors(fold):
-    marks = fold.ledgers["f"].marks if fold.ledgers else {}
+    marks = fold.states["f"].marks if fold.states else {}
     return [marks[p].offset if p in marks else 0 for p in range(PARTITIONS)]
 
 
@@ -31,38 +31,38 @@ def disturbed(seed):
         if luck.random() < 0.1:  # a restart from a snapshot
             fold = decode(encode(fold), Fold)
     fold.apply(in_flight)
-    return fold.ledgers["f"]
+    return fold.states["f"]
 
 
 def test_crashes_duplicates_and_zombies_change_no_window_and_no_sample():
     calm = Fold()
     calm.apply([record(dict.fromkeys(range(PARTITIONS), (0, END)), PARTITIONS)])
-    expected = calm.ledgers["f"]
+    expected = calm.states["f"]
     assert [events for _, _, events, _ in windows(expected)] == [180, 180]
     for seed in range(3000):
-        ledger = disturbed(seed)
-        assert windows(ledger) == windows(expected), seed
-        assert encode(ledger.lessons) == encode(expected.lessons), seed
+        state = disturbed(seed)
+        assert windows(state) == windows(expected), seed
+        assert encode(state.lessons) == encode(expected.lessons), seed
 
 
 def test_a_record_is_refused_whole_if_one_partition_is_out_of_step():
     fold = Fold()
-    assert fold.apply([record({0: (0, 5), 1: (0, 5)}, 2)]) == {"f"}
+    assert fold.apply([record({0: (0, 5), 1: (0, 5)}, 2)]) == [True]
     before = encode(fold)
-    assert fold.apply([record({0: (5, 9), 1: (3, 9)}, 2)]) == set()
+    assert fold.apply([record({0: (5, 9), 1: (3, 9)}, 2)]) == [False]
     assert encode(fold) == before
 
 
 def test_fingerprints_keep_apart():
     fold = Fold()
     fold.apply([record({0: (0, 70)}, fingerprint="old"), record({0: (0, 5)}, fingerprint="new")])
-    assert [windows(ledger)[0][2] for ledger in fold.ledgers.values()] == [60, 0]
+    assert [windows(state)[0][2] for state in fold.states.values()] == [60, 0]
 
 
 def test_a_retired_fingerprint_expires_but_not_through_downtime():
     fold = Fold()
     fold.apply([record({0: (0, 5)}, fingerprint="old")])
     for minute in range(62):
-        assert "old" in fold.ledgers or minute > 59
+        assert "old" in fold.states or minute > 59
         fold.apply([record({}, at=NOW + 30 * DAY_MS + minute * MINUTE_MS)])
-    assert list(fold.ledgers) == ["f"]
+    assert list(fold.states) == ["f"]

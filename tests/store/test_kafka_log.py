@@ -43,8 +43,8 @@ def test_it_makes_its_topic_with_retention_by_size(replica, admin):
 
 def test_of_two_replicas_with_one_range_the_first_wins(replica, topic):
     first, second = replica(name := topic()), replica(name)
-    assert first.append([record({0: (0, 30)})]) == {"f"}
-    assert second.append([record({0: (0, 40)})]) == set()
+    assert first.append([record({0: (0, 30)})]) == [True]
+    assert second.append([record({0: (0, 40)})]) == [False]
     first.sync()
     assert encode(first.fold) == encode(second.fold)
 
@@ -71,14 +71,14 @@ def test_a_stray_message_and_half_an_entry_are_passed_over(replica, topic, clien
     store = replica(name := topic())
     store.append([record({0: (0, 5)})])
     client.send(name, [Outgoing(b"hello"), Outgoing(None), Outgoing(split(bytes(10**6))[0])])
-    assert store.append([record({0: (5, 9)})]) == {"f"}
+    assert store.append([record({0: (5, 9)})]) == [True]
     assert encode(replica(name).fold) == encode(store.fold)
 
 
 def test_a_newer_format_is_refused(replica, topic, client):
     [chunk] = split(b"from a later release")
-    client.send(name := topic(), [Outgoing(chunk[:5] + b"\2" + chunk[6:])])
-    with pytest.raises(InputError, match=r"has format 2.*Upgrade"):
+    client.send(name := topic(), [Outgoing(chunk[:5] + b"\3" + chunk[6:])])
+    with pytest.raises(InputError, match=r"has format 3.*Upgrade"):
         replica(name)
 
 

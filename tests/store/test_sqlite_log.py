@@ -50,7 +50,7 @@ def test_a_second_daemon_is_refused(file):
         (lambda file: sql(file, "UPDATE log SET data = x''"), "damaged"),
         (lambda file: sql(file, "DROP TABLE log"), "damaged"),
         (lambda file: sql(file, "PRAGMA application_id = 0"), "another program's"),
-        (lambda file: sql(file, "PRAGMA user_version = 2"), "has format 2.*Upgrade"),
+        (lambda file: sql(file, "PRAGMA user_version = 3"), "has format 3.*Upgrade"),
     ],
 )
 def test_state_that_cannot_be_read_is_left_as_it_is(file, harm, message):
@@ -97,10 +97,10 @@ def test_the_file_stops_growing(tmp_path):
 def test_state_in_format_1_opens_whole(tmp_path):
     shutil.copy(Path(__file__).with_name("format-1.sqlite"), tmp_path / FILE_NAME)
     with opened(tmp_path) as store:
-        ledger = store.fold.ledgers["f"]
-        assert ledger.cursor(0) == ("id", 130)
-        assert windows(ledger) == [
+        state = store.fold.states["f"]
+        assert state.cursor(0) == ("id", 130)
+        assert windows(state) == [
             (START_MS + 60_000, START_MS + 120_000, 60, [[15, 15, 15, 15]]),
             (START_MS - 480_000, START_MS + 120_000, 120, [[30, 30, 30, 30]]),
         ]
-        assert sum(len(lesson.codes) for lesson in ledger.lessons) == 120
+        assert sum(len(lesson.codes) for lesson in state.lessons) == 120

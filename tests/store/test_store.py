@@ -34,10 +34,10 @@ def reopen(request, tmp_path):
 
 def test_what_was_appended_is_there_after_a_restart(reopen):
     store = reopen()
-    assert store.fold.ledgers == {}
-    assert store.append([record({0: (0, 50)})]) == {"f"}
-    assert store.append([record({0: (50, 70)})]) == {"f"}
-    assert windows(store.fold.ledgers["f"])[0][2] == 60
+    assert store.fold.states == {}
+    assert store.append([record({0: (0, 50)})]) == [True]
+    assert store.append([record({0: (50, 70)})]) == [True]
+    assert windows(store.fold.states["f"])[0][2] == 60
     before = encode(store.fold)
     assert encode(reopen().fold) == before
 
@@ -45,16 +45,19 @@ def test_what_was_appended_is_there_after_a_restart(reopen):
 def test_a_duplicate_is_refused_and_spares_the_records_beside_it(reopen):
     store = reopen()
     store.append([record({0: (0, 50)})])
-    assert store.append([record({0: (0, 50)}), record({0: (0, 9)}, fingerprint="g")]) == {"g"}
+    assert store.append([record({0: (0, 50)}), record({0: (0, 9)}, fingerprint="g")]) == [
+        False,
+        True,
+    ]
 
 
 def test_records_and_snapshots_larger_than_a_kafka_message(reopen):
     store = reopen()
     for start in range(0, 120, 30):
-        assert store.append([record({0: (start, start + 30)}, width=70_000)]) == {"f"}
+        assert store.append([record({0: (start, start + 30)}, width=70_000)]) == [True]
         store.compact()
     store.append([record({0: (120, 125)}, width=70_000)])
     before = encode(store.fold)
     store = reopen()
     assert encode(store.fold) == before
-    assert store.append([record({0: (125, 126)}, width=70_000)]) == {"f"}
+    assert store.append([record({0: (125, 126)}, width=70_000)]) == [True]

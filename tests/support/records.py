@@ -49,6 +49,6 @@ def record(ranges, partitions=1, fingerprint="f", width=1, at=NOW):
     )
 
 
-def windows(ledger):
-    found = (ledger.window(planned, SHAPE) for planned in ledger.plan.windows)
+def windows(state):
+    found = (state.window(planned, SHAPE) for planned in state.plan.windows)
     return [(w.start_ms, w.end_ms, w.events, w.counts.tolist()) for w in found]
