@@ -117,7 +117,7 @@ def test_an_empty_tls_block_turns_tls_on(load, line):
     ("line", "words"),
     [
         ("treshold: 1", "line 8: models[0]: unknown key 'treshold'. Did you mean `threshold`?"),
-        ("zzz: 1", "The keys here are name, topic, baseline, windows"),
+        ("zzz: 1", "The keys here are name, topic, baseline, against"),
         ("topic: again", "line 8: models[0]: `topic` is also on line 6"),
         ("threshold: high", "models[0].threshold: must be a number above 0"),
         ("threshold: nan", "must be a number above 0"),

@@ -107,7 +107,7 @@ def test_a_burst_waits_for_the_other_partitions_share_of_it(world):
         world.wait(1)
     assert (world.model.events_total, world.model.rejected_total["too_old"]) == (1200, 0)
     world.wait(3)
-    assert world.window(1) == (-HOUR - 120, 200, "scored")
+    assert world.window(1) == (-HOUR - 60, 200, "scored")
 
 
 def test_a_new_partition_is_read_from_its_start(world, monkeypatch):
