@@ -1,17 +1,20 @@
 """Arrow columns to numbers and codes, with the meaning that live events get value by value."""
 
 from functools import lru_cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.arrays import Codes, Floats, Ints
-from monitor.features.schema import Categorical
 from monitor.features.values import NUMBER, number_of
 
+if TYPE_CHECKING:  # it would load SciPy
+    from monitor.features.schema import Categorical
+
 Kind = Literal["number", "boolean", "text", "time", "other"]
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 @lru_cache(maxsize=256)
@@ -23,7 +26,7 @@ def kind_of(type_: pa.DataType) -> Kind:
         return "text" if inner == "number" else inner
     if any(is_(type_) for is_ in (types.is_integer, types.is_floating, types.is_decimal)):
         return "number"
-    if types.is_null(type_):
+    if types.is_null(type_) or types.is_duration(type_):
         return "number"
     if types.is_boolean(type_):
         return "boolean"
@@ -40,13 +43,15 @@ def plain(column: pa.Array) -> pa.Array:
 
 
 def numbers_of(column: pa.Array) -> Floats:
-    """`number_of` for a whole column. The result may be read-only."""
+    """`number_of` for a whole column. Durations are in seconds. The result may be read-only."""
     column = plain(column)
     kind = kind_of(column.type)
     if kind == "text":
         return _parsed(column)
     if kind != "number":
         return np.where(column.is_null().to_numpy(zero_copy_only=False), np.nan, np.inf)
+    if pa.types.is_duration(column.type):
+        return numbers_of(column.cast(pa.int64())) / PER_SECOND[column.type.unit]
     if pa.types.is_decimal(column.type):
         column = column.cast(pa.string())  # Arrow's direct cast can be off by the last digit
     if column.type != pa.float64():
@@ -72,6 +77,8 @@ def distinct_of(column: pa.Array) -> tuple[list[Any], Ints]:
         return [[], None], column.is_null().to_numpy(zero_copy_only=False).astype(np.int64)
     if kind == "time":
         column = column.cast(pa.string())
+    elif pa.types.is_duration(column.type):
+        column = pa.array(numbers_of(column), from_pandas=True)
     elif pa.types.is_floating(column.type) and column.type != pa.float64():
         column = column.cast(pa.float32())
     encoded = column.dictionary_encode()
@@ -82,7 +89,7 @@ def distinct_of(column: pa.Array) -> tuple[list[Any], Ints]:
     return [*values.to_pylist(), None], index.to_numpy().astype(np.int64)
 
 
-def codes_of(column: pa.Array, feature: Categorical) -> Codes:
+def codes_of(column: pa.Array, feature: "Categorical") -> Codes:
     """`Categorical.code_of` for a whole column."""
     values, index = distinct_of(column)
     return np.array([feature.code_of(value) for value in values], np.uint8).take(index)

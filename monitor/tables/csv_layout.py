@@ -4,25 +4,31 @@ import csv
 import logging
 import re
 from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
-import duckdb
-
 from monitor.errors import InputError
-from monitor.tables.csv_header import Row, find_header
 from monitor.tables.options import ReadOptions
-from monitor.tables.sql import connect
+from monitor.tables.shapes import is_marker
 
 log = logging.getLogger(__name__)
+
+LONGEST_ROW = 16 << 20
+_FIGURE = re.compile(r"\W{0,2}\d[\d\W]*([TeE][\d\W]+Z?)?")  # a number or a date, however dressed
 
 
 class Dialect(NamedTuple):
     delimiter: str
-    quote: str = '"'
-    escape: str | None = None
+    quotechar: str = '"'
+    escapechar: str | None = None
+
+
+class Row(NamedTuple):
+    line: int  # counted from 1
+    last_line: int
+    cells: list[str] | None  # None where its quotes are wrong
 
 
 @dataclass(frozen=True)
@@ -31,90 +37,146 @@ class Layout:
     names: tuple[str, ...]  # one for each field; empty for one that is no column
     header: tuple[str, ...] | None
     skip_lines: int  # before the first row of data
+    as_expected: bool = False  # the first line names the expected columns, to the letter
 
 
-def find_layout(path: Path, head: list[str], options: ReadOptions) -> Layout | None:
+def find_layout(
+    path: Path, head: list[str], options: ReadOptions, expected: Collection[str] = ()
+) -> Layout | None:
     """From the file's first lines. None if there is nothing in them."""
     skipped = max((options.header_line or 0) - 1, 0)
-    lines = head[skipped:]
-    if head and not lines:
+    if head and not head[skipped:]:
         raise InputError(f"--header-line must be one of the first {len(head):,} lines of {path}")
-    dialects = _sniffed(lines, options.delimiter)
-    try:
-        splits = {dialect: _split(lines, dialect, skipped) for dialect in dialects}
-    except csv.Error as error:
-        raise InputError(f"{path} cannot be read as CSV ({error}): check its quotes") from None
-    dialect = max(splits, key=lambda dialect: _evenness(splits[dialect]))
-    if not (rows := splits[dialect]):
+    declared = re.fullmatch(r"sep=([ -~\t])\s*", "".join(head[:1]))
+    delimiters = options.delimiter or (declared[1] if declared else ",;\t|")
+    dialects = [Dialect(delimiter) for delimiter in delimiters]
+    if any('\\"' in line for line in head):  # as Spark writes a quote
+        dialects += [Dialect(delimiter, escapechar="\\") for delimiter in delimiters]
+    if "".join(head[skipped:])[:1] == "'" and not any(line.count("'") % 2 for line in head):
+        dialects = [Dialect(delimiter, "'") for delimiter in delimiters]
+    splits = {dialect: list(rows_of(head[skipped:], dialect, skipped)) for dialect in dialects}
+    dialects.sort(key=lambda dialect: _evenness(splits[dialect]), reverse=True)
+    if options.header_line is None and not options.column_names:
+        for dialect in dialects:
+            for row in splits[dialect][:1]:
+                if row.cells and {*row.cells} == {*expected}:
+                    return Layout(dialect, (*row.cells,), (*row.cells,), row.last_line, True)
+
+    cells = {row: [c.strip() for c in row_cells] for row, row_cells in _filled(splits[dialects[0]])}
+    if not (lines := list(cells)):
         return None
+    rows = list(cells.values())
+    first, is_header = 0, bool(options.header_line)
     if options.header_line is None:
-        header, first = find_header(path, rows)
-    else:
-        header, first = (rows[0], rows[0]) if options.header_line else (None, rows[0])
+        first, is_header = _find_header(path, rows, lines)
     if not options.delimiter:
-        _check_delimiter(path, [row.cells for row in rows if row.line >= first.line])
-    data = [row.cells for row in rows if row.line > first.line]
-    names = _names(path, first.cells, header is not None, data, options)
-    if header is None:
-        return Layout(dialect, names, None, first.line - 1)
-    return Layout(dialect, names, tuple(header.cells), header.last_line)
+        _check_delimiter(path, rows[first:])
+    names = _names(path, rows[first], is_header, rows[first + 1 :], options)
+    if is_header:
+        return Layout(dialects[0], names, tuple(rows[first]), lines[first][1])
+    return Layout(dialects[0], names, None, lines[first][0] - 1)
 
 
-def _sniffed(lines: list[str], delimiter: str | None) -> list[Dialect]:
-    """DuckDB's guesses. Its strict one fails on a ragged row, and its lenient one on a title."""
-    if declared := re.fullmatch(r"sep=([ -~\t])\s*", "".join(lines[:1])):
-        delimiter = delimiter or declared[1]
-    dialects = []
-    with NamedTemporaryFile("w", encoding="utf-8") as sample, connect() as database:
-        sample.writelines(line for line in lines[:200] if line.strip() and line[0] != "#")
-        sample.flush()
-        for lenient in (False, True):
-            try:
-                ((found, quote, escape),) = database.execute(
-                    "SELECT Delimiter, Quote, Escape FROM sniff_csv($path, all_varchar = true, "
-                    "ignore_errors = $lenient, strict_mode = NOT $lenient, max_line_size = 16e6)",
-                    {"path": sample.name, "lenient": lenient},
-                ).fetchall()
-            except duckdb.Error:
-                continue
-            # An apostrophe that opens a value (the '90s) must not swallow the lines after it.
-            single = quote == "'" and not any(line.count("'") % 2 for line in lines)
-            escape = escape if escape == "\\" else None
-            dialects.append(Dialect(delimiter or found, "'" if single else '"', escape))
-    return dialects or [Dialect(delimiter or ",")]
+def rows_of(lines: Iterable[str], dialect: Dialect, skipped: int = 0) -> Iterator[Row]:
+    """For the first lines, and to find the line of a fault. Arrow reads the table itself."""
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+    reader = csv.reader(lines, **dialect._asdict(), strict=True)
+    while True:
+        line, cells = skipped + reader.line_num + 1, None
+        try:
+            if (cells := next(reader, None)) is None:
+                return
+        except csv.Error:
+            pass
+        yield Row(line, skipped + reader.line_num, cells)
 
 
-def _split(lines: list[str], dialect: Dialect, skipped: int) -> list[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
-    reader = csv.reader(
-        lines,
-        delimiter=dialect.delimiter,
-        quotechar=dialect.quote,
-        escapechar=dialect.escape,
-        skipinitialspace=dialect.delimiter != " ",
-    )
-    rows, line = [], skipped
-    for cells in reader:
-        if any(stripped := [cell.strip() for cell in cells]):
-            rows.append(Row(line + 1, skipped + reader.line_num, stripped))
-        line = skipped + reader.line_num
-    return rows
+def _filled(rows: list[Row]) -> list[tuple[tuple[int, int], list[str]]]:
+    return [(row[:2], row.cells) for row in rows if row.cells and "".join(row.cells).strip()]
 
 
-def _evenness(rows: list[Row]) -> int:
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    return max(widths.values(), default=0)
+def _evenness(rows: list[Row]) -> tuple[int, int]:
+    """The lines in rows of the usual width, and that width. The right dialect has the most."""
+    widths: Counter[int] = Counter()
+    for (line, last_line), cells in _filled(rows):
+        widths[len(cells)] += last_line + 1 - line
+    width, lines = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+    return (lines, width) if width > 1 else (0, 0)
+
+
+def _find_header(
+    path: Path, rows: list[list[str]], lines: list[tuple[int, int]]
+) -> tuple[int, bool]:
+    """Which row is the table's first, below any titles, and whether it is a header."""
+    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    table = [i for i, cells in enumerate(rows) if len(cells) == width]
+    columns = list(zip(*(rows[i] for i in table[len(table) // 2 :]), strict=True))
+    figures = [i for i, cells in enumerate(columns) if _mostly_figures(cells)]
+    used = sum(map(any, columns))
+
+    def is_data(row: int) -> bool:
+        if not figures:  # words only: a header's do not come back in their columns, as values do
+            later = [rows[i] for i in table if i > row]
+            return all(any(o[i] == cell for o in later) for i, cell in enumerate(rows[row]))
+        cells = [rows[row][i] for i in figures]
+        numbered = _counts_up(cells) and not _counts_up([columns[i][-1] for i in figures])
+        return _mostly_figures([cell for cell in cells if not is_marker(cell)]) and not numbered
+
+    # A title fills few of its row's cells. pandas leaves the first cell of a header empty.
+    first = next((i for i in table if 2 * (1 + _count(rows[i][1:])) > used), table[0])
+    second = next((i for i in table if i > first), first)
+    above = [i for i in range(first) if 2 * _count(rows[i]) >= max(used, 3)]
+    if above and (is_data(first) or (not figures and len(rows[above[-1]]) != width)):
+        return above[-1], True  # a header that is wider or narrower than its rows
+    words = [rows[first][i] for i in figures if not _FIGURE.fullmatch(rows[first][i])]
+    if is_data(first) and all(map(is_marker, words)):
+        top = table[0]
+        touches = top and lines[top - 1][1] == lines[top][0] - 1
+        if touches and width == 2 and not rows[top - 1][0].startswith("#"):
+            return top - 1, True  # one column of numbers, split at their decimal commas
+        return top, False
+    if figures and second != first and not is_data(second):
+        if _count(rows[second]) > _count(rows[first]):
+            return second, True  # below a row that names groups of columns
+        units = {i: cell for i, cell in enumerate(rows[second]) if not is_marker(cell)}
+        named = units.keys() & figures and not any(unit in columns[i] for i, unit in units.items())
+        # A dash is the unit of a pure number, unless it is how this file marks its gaps.
+        dashed = {*rows[second]} - {""} == {"-"} and sum("-" in cells for cells in rows) == 1
+        if named or (dashed and width > 1):
+            raise InputError(
+                f"{path}: lines {lines[first][0]} and {lines[second][0]} both look like headers. "
+                "Name the right one with --header-line, or delete the row of units"
+            )
+    return first, True
+
+
+def _count(cells: Sequence[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _mostly_figures(cells: Sequence[str]) -> bool:
+    return 2 * sum(bool(_FIGURE.fullmatch(cell)) for cell in cells) > _count(cells)
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    """Like the names that pandas gives to an array's columns, or like a row of years."""
+    names = [cell for cell in cells if cell]
+    if not names or not re.fullmatch(r"0|(19|20)\d\d", names[0]):
+        return False
+    return names == [str(int(names[0]) + i) for i in range(len(names))]
 
 
 def _check_delimiter(path: Path, rows: list[list[str]]) -> None:
     """One that is as frequent in every row as in the first, and yet splits none, was missed."""
-    for other, name in ((";", "';'"), ("\t", "tab"), ("|", "'|'"), (" ", "' '")):
-        counts = Counter("".join(cells).count(other) for cells in rows)
-        usual, times = counts.most_common(1)[0]
-        enough = usual > 0 if other != " " else usual > 1 and len(rows[0]) == 1
-        if enough and usual == "".join(rows[0]).count(other) and times > max(1, 0.9 * len(rows)):
+    gaps = {"';'": ";", "tab": "\t", "'|'": r"\|"}
+    if len(rows[0]) == 1 and re.search(" .* ", rows[0][0]):
+        gaps["' '"] = " +"
+    for name, gap in gaps.items():
+        counts = [len(re.findall(gap, "".join(cells))) for cells in rows]
+        even = counts.count(counts[0]) > max(1, 0.9 * len(rows))
+        if counts[0] and (even or (gap == " +" and "  " in rows[0][0])):
             raise InputError(
-                f"{path}: it is unclear what separates the fields. Say so, like --delimiter {name}"
+                f"{path}: {name} seems to separate its columns. If so, pass --delimiter {name}"
             )
 
 

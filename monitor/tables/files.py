@@ -2,6 +2,7 @@
 
 import bz2
 import codecs
+import errno
 import glob
 import gzip
 import io
@@ -10,9 +11,10 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import NamedTemporaryFile, gettempdir
 from typing import IO, Any, Literal
 from urllib.parse import unquote
 
@@ -46,9 +48,10 @@ _UNPACKERS: dict[str, Any] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zip": _only_member,
-    ".zst": lambda path: pa.input_stream(path, "zstd"),
-    ".lz4": lambda path: pa.input_stream(path, "lz4"),
+    ".zst": lambda path: pa.input_stream(pa.OSFile(os.fsencode(path)), "zstd"),
+    ".lz4": lambda path: pa.input_stream(pa.OSFile(os.fsencode(path)), "lz4"),
 }
+_STREAMED = {".gz": "gzip", ".zst": "zstd"}
 
 
 def find_files(source: str) -> dict[Path, dict[str, str | None]]:
@@ -125,16 +128,44 @@ def format_of(path: Path) -> Format:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
-    """With no byte-order mark, and with every kind of line end as a newline."""
+def open_text(path: Path, encoding: str, newline: str | None = None) -> Iterator[IO[str]]:
+    """With no byte-order mark, and by default with every kind of line end as a newline."""
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     with reading(path):
         unpack = _UNPACKERS.get(path.suffix.lower())
         try:
-            with io.TextIOWrapper(unpack(path) if unpack else path.open("rb"), codec) as text:
+            raw = unpack(path) if unpack else path.open("rb")
+            with io.TextIOWrapper(raw, codec, newline=newline) as text:
                 yield text
         except UnicodeError:
             raise not_text(path, encoding) from None
+
+
+class PlainText:
+    """A file that Arrow and DuckDB can read: itself, or else a copy in UTF-8 while this lives."""
+
+    def __init__(self, path: Path, encoding: str, change: Callable[[str], str] | None = None):
+        self.path = self.readable = path
+        packed = is_compressed(path) and path.suffix not in _STREAMED
+        if change or packed or encoding != "utf-8" or not str(path.absolute()).isprintable():
+            self._copy = NamedTemporaryFile("w", encoding="utf-8", newline="")  # noqa: SIM115
+            self.readable = Path(self._copy.name)
+            with open_text(path, encoding, newline="") as text, temporary_space():
+                self._copy.writelines(map(change or str, text))
+                self._copy.flush()
+
+    def open(self) -> pa.NativeFile:
+        return pa.input_stream(self.readable.absolute(), _STREAMED.get(self.readable.suffix))
+
+
+@contextmanager
+def temporary_space() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(f"{gettempdir()} is full: set TMPDIR to a folder with more room") from None
 
 
 def not_text(path: Path, encoding: str) -> InputError:

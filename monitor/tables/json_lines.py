@@ -1,25 +1,29 @@
-"""JSON Lines, or one JSON array of objects."""
+"""JSON Lines, or one JSON array of objects, parsed by DuckDB.
+
+DuckDB is loaded on first use and kept to local files. Users' text reaches it only as parameters.
+"""
 
 import glob
 import json
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from typing import TYPE_CHECKING
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
-from duckdb.sqltypes import VARCHAR, DuckDBPyType
 
 from monitor.errors import InputError
-from monitor.tables.files import is_compressed, open_text
+from monitor.tables.files import PlainText, open_text
 from monitor.tables.options import ReadOptions
 from monitor.tables.parts import Part, flattened
-from monitor.tables.sql import connect
-from monitor.tables.table import batch_rows
+from monitor.tables.table import Table, batch_rows
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+    from duckdb.sqltypes import DuckDBPyType
 
 MOST_KEYS = 10_000  # an object with more is a map of data, and no set of columns
 DEEPEST = 32  # what lies deeper stays JSON text
@@ -30,13 +34,20 @@ _FIND_TYPES = _READ.format(
     f"map_inference_threshold = {MOST_KEYS}, maximum_depth = {DEEPEST}"
 )
 _READ_AS = _READ.format("columns = $columns")
-_KEPT_TYPES = ("bigint", "ubigint", "double", "boolean", "list", "map")
+_KEPT_TYPES = ("bigint", "ubigint", "double", "boolean", "map")
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",  # it would otherwise write into the working folder
+    "threads": 2,
+}
 
 
-def json_part(path: Path, options: ReadOptions) -> Part | None:
+def json_part(path: Path, options: ReadOptions, like: Table | None) -> Part | None:
     """None for a file with no rows."""
-    with open_text(path, options.encoding) as text:
-        head = text.read(4096).lstrip()
+    with open_text(path, options.encoding, newline="") as text:
+        head = text.read(1 << 16).lstrip()
     if re.fullmatch(r"(\[\s*\])?\s*", head):
         return None
     if re.fullmatch(r'\{"[^"]*":\{"\d+":.*\s*', head):
@@ -45,13 +56,16 @@ def json_part(path: Path, options: ReadOptions) -> Part | None:
     with file.query(_FIND_TYPES + " LIMIT 0") as result:
         found = dict(zip(result.columns, result.types, strict=True))
     _refuse_twins(path, list(found))
-    types = {name: _with_text_left_alone(type_) for name, type_ in found.items()}
+    columns = {name: str(_with_text_left_alone(type_)) for name, type_ in found.items()}
     mixed = {leaf for name, type_ in found.items() for leaf in _mixed_leaves(name, type_)}
-    columns = {name: str(type_) for name, type_ in types.items()}
+    for field in like.schema if like else ():  # a map would pass for columns, or be cut short
+        if pa.types.is_map(field.type) and field.name in columns:
+            columns[field.name] = "VARCHAR"
 
     def read(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
         with file.query(_READ_AS, columns=columns) as result:
-            for batch in result.to_arrow_reader(batch_rows(len(schema))):
+            row_bytes = len(head) / (1 + head.count("}"))
+            for batch in result.to_arrow_reader(batch_rows(len(schema), row_bytes)):
                 rows = flattened(pa.table(batch))
                 for name in mixed.intersection(names):  # a NaN literal among text is missing
                     column = pc.if_else(pc.equal(rows[name], "NaN"), None, rows[name])
@@ -61,29 +75,49 @@ def json_part(path: Path, options: ReadOptions) -> Part | None:
     with file.query(_READ_AS + " LIMIT 0", columns=columns) as result:
         schema = flattened(result.to_arrow_table()).schema
     untyped = frozenset(field.name for field in schema if field.type == pa.string())
-    return Part(str(path), schema, read, untyped=untyped)
+    return Part(str(path), schema, read, untyped=untyped, quoted=untyped - mixed)
+
+
+def cast_text(text: pa.Array, type_: pa.DataType) -> pa.Array:
+    """Lists and maps, from JSON or from how DuckDB writes them. Null where that fails."""
+    with _connect() as database:
+        rows = database.from_arrow(pa.table({"text": text, "sample": pa.nulls(len(text), type_)}))
+        cast = "try(cast_to_type({}, sample))"
+        either = f"coalesce({cast.format('text::JSON')}, {cast.format('text')})"
+        return rows.project(either).to_arrow_table()[0].combine_chunks()
+
+
+def _connect() -> "DuckDBPyConnection":
+    connection = _database().cursor()
+    connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return connection
+
+
+@cache
+def _database() -> "DuckDBPyConnection":
+    import duckdb
+
+    return duckdb.connect(config=_CONFIG)
 
 
 class _File:
     def __init__(self, path: Path, encoding: str, head: str) -> None:
         self._path, self._encoding = path, encoding
-        self._readable = str(path.absolute())
-        if re.match(r"\{\s*\n", head):
+        old_mac = re.search(r"\r(?!\n|$)", head)
+        self._text = PlainText(path, encoding, (lambda line: line + "\n") if old_mac else None)
+        if re.match(r"\{\s*[\r\n]", head):
             self._layout = "unstructured"
         else:
             self._layout = "array" if re.match(r"\[\s*\{", head) else "newline_delimited"
-        if encoding != "utf-8" or (is_compressed(path) and path.suffix not in (".gz", ".zst")):
-            self._copy = NamedTemporaryFile("w", encoding="utf-8")  # noqa: SIM115
-            with open_text(path, encoding) as text:
-                shutil.copyfileobj(text, self._copy)
-            self._copy.flush()
-            self._readable = self._copy.name
 
     @contextmanager
-    def query(self, sql: str, **parameters: object) -> Iterator[duckdb.DuckDBPyRelation]:
-        given = {"path": glob.escape(self._readable), "layout": self._layout, **parameters}
+    def query(self, sql: str, **parameters: object) -> Iterator["DuckDBPyRelation"]:
+        import duckdb
+
+        path = glob.escape(str(self._text.readable.absolute()))
+        given = {"path": path, "layout": self._layout, **parameters}
         try:
-            with connect() as database:
+            with _connect() as database:
                 yield database.sql(sql, params=given)
         except (duckdb.Error, OSError) as error:
             problem = self._first_bad_line() or str(error).splitlines()[0].rstrip(".")
@@ -102,23 +136,27 @@ class _File:
         return None
 
 
-def _with_text_left_alone(type_: DuckDBPyType) -> DuckDBPyType:
+def _with_text_left_alone(type_: "DuckDBPyType") -> "DuckDBPyType":
     """DuckDB would guess at dates, 01/02/2024 among them."""
+    import duckdb
+
     if type_.id == "struct":
         return duckdb.struct_type({n: _with_text_left_alone(t) for n, t in _fields(type_)})
-    return type_ if type_.id in _KEPT_TYPES else VARCHAR
+    if type_.id == "list":
+        return duckdb.list_type(_with_text_left_alone(_fields(type_)[0][1]))
+    return type_ if type_.id in _KEPT_TYPES else duckdb.string_type()
 
 
-def _mixed_leaves(name: str, type_: DuckDBPyType) -> Iterator[str]:
-    if str(type_) == "JSON":
+def _mixed_leaves(name: str, type_: "DuckDBPyType") -> Iterator[str]:
+    if str(type_) in ("JSON", "HUGEINT"):
         yield name
     elif type_.id == "struct":
         for child, child_type in _fields(type_):
             yield from _mixed_leaves(f"{name}.{child}", child_type)
 
 
-def _fields(struct: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:
-    return [(name, type_) for name, type_ in struct.children if isinstance(type_, DuckDBPyType)]
+def _fields(parent: "DuckDBPyType") -> list[tuple[str, "DuckDBPyType"]]:
+    return [(name, type_) for name, type_ in parent.children if isinstance(type_, type(parent))]
 
 
 def _refuse_twins(path: Path, names: Sequence[str]) -> None:

@@ -7,7 +7,10 @@ from typing import Any, TypedDict, Unpack
 
 from monitor.errors import InputError
 
-_DATE_FORMAT = re.compile(r"(?=.*%[Yy])([^%]|%[aAbBdfHIjmMpSyYz%])+")
+_DATE_FORMAT = re.compile(  # it has a year, and no part twice
+    r"(?=.*%[Yy])(?!.*%(?i:([bdfjpsyz]).*%\1))(?!.*%([mM]).*%\2|.*%[HI].*%[HI])"
+    r"([^%]|%[aAbBdfHIjmMpSyYz%])+"
+)
 
 
 def comma_list(text: str | None) -> tuple[str, ...]:
@@ -44,7 +47,7 @@ class ReadOptions:
     missing: tuple[str, ...] | None = None  # what means "no value" among text, besides nothing
     numeric: frozenset[str] = frozenset()  # words in these columns are invalid numbers
     categorical: frozenset[str] = frozenset()  # words in these columns are kept
-    verbatim: frozenset[str] = frozenset()  # these stay text, whatever they look like
+    exact: bool = False  # values will be compared one by one, so a stray space is a part of one
     categories: Mapping[str, Collection[str]] = field(default_factory=dict)  # known not to be gaps
 
     def __post_init__(self) -> None:

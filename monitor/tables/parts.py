@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitor.errors import InputError
 from monitor.tables.table import listed
@@ -20,8 +22,10 @@ class Part:
     read: Callable[[Sequence[str]], Iterator[pa.RecordBatch]]  # may give more columns than asked
     rows: int | None = None  # None where they must be read to be counted
     untyped: frozenset[str] = frozenset()  # columns of text that may stand for something else
+    quoted: frozenset[str] = frozenset()  # those of them that can stand only for times
     decimal: str | None = "."  # the mark to assume where no value shows it
     by_hand: bool = False  # whether numbers may be spelled for people, and gaps as NA
+    stray_spaces: bool = False  # whether spaces around text are no part of it
 
     def __post_init__(self) -> None:
         if twice := [name for name, count in Counter(self.schema.names).items() if count > 1]:
@@ -38,21 +42,44 @@ def flattened(rows: pa.Table) -> pa.Table:
     schema = pa.schema([(field.name, _plainest(field.type)) for field in rows.schema])
     if schema == rows.schema:
         return rows
-    columns = [c.cast(type_) for c, type_ in zip(rows.columns, schema.types, strict=True)]
-    return pa.table(columns, schema=schema)
+    return pa.table(list(map(_as_type, rows.columns, schema.types)), schema=schema)
 
 
-def _plainest(type_: pa.DataType) -> pa.DataType:
+def _as_type(column: pa.ChunkedArray, type_: pa.DataType) -> pa.ChunkedArray:
+    if column.type == pa.uuid():
+        return pa.chunked_array(map(_spelled_uuids, column.chunks), type_)
+    if pa.types.is_run_end_encoded(column.type):
+        column = pc.run_end_decode(column)
+    elif pa.types.is_list_view(column.type) or pa.types.is_large_list_view(column.type):
+        return pa.chunked_array([pa.array(column.to_pylist(), type_)])  # Arrow's cast is faulty
+    return column.cast(type_)
+
+
+def _spelled_uuids(uuids: pa.Array) -> pa.Array:
+    """As text files and events hold them."""
+    raw = pa.concat_arrays([uuids.storage]).buffers()[1] or pa.py_buffer(b"")
+    digits = np.frombuffer(raw.to_pybytes()[: 16 * len(uuids)].hex().encode(), np.uint8)
+    text = np.insert(digits.reshape(-1, 32), [8, 12, 16, 20], ord("-"), axis=1).tobytes()
+    nulls = np.asarray(uuids.is_null())
+    return pa.array(np.frombuffer(text, "S36"), pa.binary(), mask=nulls).cast(pa.string())
+
+
+def _plainest(type_: pa.DataType, nested: bool = False) -> pa.DataType:
     if pa.types.is_dictionary(type_):
         return pa.dictionary(pa.int32(), _plainest(type_.value_type))
-    if pa.types.is_string_view(type_) or pa.types.is_large_string(type_):
+    if type_ in (pa.string_view(), pa.large_string()) or (type_ == pa.uuid() and not nested):
         return pa.string()
-    if pa.types.is_list(type_) or pa.types.is_large_list(type_):
-        return pa.large_list(_plainest(type_.value_type))
-    if pa.types.is_struct(type_):
-        return pa.struct([(field.name, _plainest(field.type)) for field in type_])
-    if pa.types.is_binary_view(type_):
+    if type_ in (pa.binary_view(), pa.large_binary()) or pa.types.is_fixed_size_binary(type_):
         return pa.binary()
+    if pa.types.is_run_end_encoded(type_):
+        return _plainest(type_.value_type)
+    if isinstance(type_, pa.ListType | pa.LargeListType | pa.ListViewType | pa.LargeListViewType):
+        is_map = pa.types.is_map(type_)
+        return type_ if is_map else pa.large_list(_plainest(type_.value_type, nested=True))
+    if pa.types.is_struct(type_):
+        return pa.struct([(field.name, _plainest(field.type, nested=True)) for field in type_])
+    if type_ == pa.bool8():
+        return pa.bool_()
     return _plainest(type_.storage_type) if isinstance(type_, pa.BaseExtensionType) else type_
 
 
@@ -85,8 +112,10 @@ def joined(name: str, parts: Sequence[tuple[Part, Mapping[str, str | None]]]) ->
         read,
         None if None in counts else sum(count or 0 for count in counts),
         frozenset(column for column in untyped if types[column] == pa.string()),
+        frozenset(parts[0][0].quoted).intersection(*(part.quoted for part, _ in parts)),
         parts[0][0].decimal,
         parts[0][0].by_hand,
+        all(part.stray_spaces for part, _ in parts),
     )
 
 

@@ -2,17 +2,29 @@
 
 import logging
 import threading
+import weakref
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from io import BufferedRandom
+from tempfile import TemporaryFile
+from typing import TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from monitor.errors import InputError
+from monitor.tables.columns import kind_of
+from monitor.tables.files import temporary_space
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+_BATCH_BYTES = 32 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +55,19 @@ class Table:
                 yield batch
                 bar.advance(task, batch.num_rows)
 
+    def holds(self, name: str, words: Sequence[str | None]) -> set[str | None]:
+        """Those of the words that a column has. None stands for null."""
+        found: set[str | None] = set()
+        for batch in self.read([name]) if words else ():
+            column = batch[name]
+            if None in words and pc.is_null(column, nan_is_null=True).true_count:
+                found.add(None)
+            if kind_of(column.type) == "text" or column.type == pa.binary():
+                asked = pa.array(words, pa.string())
+                text = column if column.type == pa.binary() else column.cast(pa.string())
+                found.update(asked.filter(pc.is_in(asked.cast(text.type), text)).to_pylist())
+        return found
+
     def check(self, columns: Collection[str]) -> None:
         """Refuse columns that are absent or cannot be read without a guess."""
         self.require(columns)
@@ -70,23 +95,66 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(map(repr, names[:most])) + more
 
 
-def batch_rows(columns: int) -> int:
+def batch_rows(columns: int, row_bytes: float = 0) -> int:
     """Enough rows to keep Python's share of the time small, and few enough to bound memory."""
-    return min(65_536, max(1024, 2_000_000 // max(columns, 1)))
+    fitting = max(int(_BATCH_BYTES / max(row_bytes, 1)), 16)
+    return min(65_536, max(1024, 2_000_000 // max(columns, 1)), fitting)
 
 
 def gathered(batches: Iterable[pa.RecordBatch], least_rows: int) -> Iterator[pa.RecordBatch]:
     """Thousands of small files would otherwise cost thousands of rounds over every column."""
-    held, rows = [], 0
+    held, rows, size = [], 0, 0
     for batch in batches:
         if batch.num_rows:
             held.append(batch)
-            rows += batch.num_rows
-        if rows >= least_rows:
+            rows, size = rows + batch.num_rows, size + batch.nbytes
+        if rows >= least_rows or size >= _BATCH_BYTES // 2:
             yield pa.concat_batches(held) if len(held) > 1 else held[0]
-            held, rows = [], 0
+            held, rows, size = [], 0, 0
     if held:
         yield pa.concat_batches(held)
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """Each item is made on a second core while the one before it is put to use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
+
+
+class Spill:
+    """Batches to be read again. Past `memory` bytes, they wait in a temporary file."""
+
+    def __init__(self, memory: int = 64 << 20) -> None:
+        self._room, self._lock = memory, threading.Lock()
+        self._file: BufferedRandom | None = None
+        self._schema = None
+        self._groups: dict[int, list[pa.RecordBatch | tuple[int, int]]] = defaultdict(list)
+
+    def add(self, batch: pa.RecordBatch, group: int = 0) -> None:
+        self._room -= batch.nbytes
+        if self._room >= 0:
+            self._groups[group].append(batch)
+            return
+        with temporary_space():
+            if not self._file:
+                self._file, self._schema = TemporaryFile(), batch.schema  # noqa: SIM115
+                weakref.finalize(self, self._file.raw.close)
+            start = self._file.tell()
+            self._groups[group].append((start, self._file.write(batch.serialize())))
+            self._file.flush()
+
+    def read(self, group: int = 0) -> Iterator[pa.RecordBatch]:
+        for batch in self._groups[group]:
+            if isinstance(batch, tuple) and self._file:
+                buffer = pa.allocate_buffer(batch[1])
+                with self._lock:
+                    self._file.seek(batch[0])
+                    self._file.readinto(buffer)
+                batch = pa.ipc.read_record_batch(buffer, self._schema)
+            yield batch
 
 
 def progress_bar() -> Progress:

@@ -130,7 +130,7 @@ def test_a_row_of_gaps_counts_where_every_column_has_gaps(tmp_path):
 
 
 def test_a_late_ragged_row_is_named_by_its_line(tmp_path, monkeypatch):
-    monkeypatch.setattr(csv_file, "_CHUNK", 100)
+    monkeypatch.setattr(csv_file, "_BLOCK_BYTES", 100)
     with pytest.raises(InputError, match="line 403 has 1 field"):
         read_text(tmp_path, "Title\nx,y\n" + '1,"a\nb"\n' * 200 + "2\n")
 
@@ -145,7 +145,7 @@ def test_what_a_csv_writer_wrote_is_read_back(tmp_path_factory, words, delimiter
     rows = [(i, word, i / 4) for i, word in enumerate(words, 5)]
     csv.writer(text, delimiter=delimiter).writerows([("n", "word", "x"), *rows])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(csv_file, "_CHUNK", 50)
+        patch.setattr(csv_file, "_BLOCK_BYTES", 50)
         assert read_text(tmp_path_factory.mktemp("csv"), text.getvalue())["word"] == words
 
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 from monitor.errors import InputError
 from monitor.offline.compare.options import COLUMN_OPTIONS, CompareOptions
 from monitor.tables.columns import kind_of
-from monitor.tables.frames import NAME
-from monitor.tables.source import Source, open_table
+from monitor.tables.typed import FRAME_NAME as NAME
+from monitor.tables.source import Source, open_table, typedness
 from monitor.tables.table import Table, listed
 
 
@@ -22,18 +22,12 @@ def open_sides(a: Source, b: Source, options: CompareOptions) -> tuple[Side, Sid
     read = replace(
         options.read, numeric=frozenset(options.numeric), categorical=frozenset(options.categorical)
     )
-    tables = [open_table(a, read), open_table(b, read)]
+    if typedness(a) >= typedness(b):
+        tables = [first := open_table(a, read), open_table(b, read, first)]
+    else:
+        tables = [first := open_table(b, read), open_table(a, read, first)][::-1]
     sides = []
     for source, table, other, letter in zip((a, b), tables, tables[::-1], "AB", strict=True):
-        # A CSV file cannot say that 12345 is text, so it takes the other side's word for it.
-        verbatim = frozenset(
-            field.name
-            for field in other.schema
-            if field.name in table.inferred - other.inferred
-            and stored_kind(other, field.name) == "text" != stored_kind(table, field.name)
-        )
-        if verbatim:
-            table = open_table(source, replace(read, verbatim=verbatim))
         if table.name == NAME:
             table = replace(table, name=f"table {letter}")
         wanted = {*(options.include or table.schema.names)} - {*options.exclude}
