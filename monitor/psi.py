@@ -55,4 +55,10 @@ def _checked(feature: object, proportions: ArrayLike) -> Floats:
     array = np.asarray(proportions, dtype=np.float64)
     if array.ndim != 1 or not array.size or not np.all(np.isfinite(array) & (array >= 0)):
         raise ValueError(f"{feature!r} needs a list of finite proportions, none negative")
+    # Each may have been rounded to a whole percent, or raised to one so as not to be 0.
+    if abs(array.sum() - 1) > min(0.01 * len(array), 0.25) + 1e-9:
+        raise ValueError(
+            f"{feature!r} adds up to {array.sum():g}, so these are no proportions: "
+            "divide each by their sum"
+        )
     return array

@@ -47,9 +47,15 @@ def test_an_empty_bin_gives_a_finite_score():
     assert detect_skew({"x": [0.5, 0.5]}, {"x": [1, 0]})["x"]["psi"] == pytest.approx(11.513, 1e-4)
 
 
-def test_proportions_are_not_renormalised():
-    psi = detect_skew({"x": [1, 1]}, {"x": [2, 2]}, eps=0)["x"]["psi"]
-    assert psi == pytest.approx(2 * math.log(2))
+def test_rounded_proportions_pass_and_are_not_renormalised():
+    psi = detect_skew({"x": [0.33] * 3}, {"x": [0.34] * 3}, eps=0)["x"]["psi"]
+    assert psi == pytest.approx(0.03 * math.log(34 / 33))
+
+
+@pytest.mark.parametrize("values", [[50, 50], [1, 1], [0.2, 0.3], [0, 0]])
+def test_counts_and_percentages_are_refused(values):
+    with pytest.raises(ValueError, match="no proportions"):
+        detect_skew({"x": values}, {"x": values})
 
 
 def test_the_threshold_itself_is_skewed():

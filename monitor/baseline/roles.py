@@ -12,9 +12,12 @@ from monitor.baseline.sample import TrainingSample
 from monitor.durations import DAY_MS
 from monitor.features.values import NUMBER
 from monitor.tables.columns import distinct_of, kind_of, numbers_of, plain
+from monitor.tables.shapes import PROGRAM_MARKERS
 from monitor.tables.times import NO_TIME, times_ms
 
-Role = Literal["numeric", "categorical", "timestamp", "date", "identifier", "counter", "text"]
+Role = Literal[
+    "numeric", "categorical", "timestamp", "date", "identifier", "counter", "text", "release"
+]
 
 NEARLY_UNIQUE = 0.9
 FEW_VALUES = 20
@@ -26,9 +29,15 @@ _ID_NAME = re.compile(
 _TIME_NAME = re.compile(r"timestamp|datetime|epoch|(^|_)(ts|time|date)(_|$)|_at(_[mun]?s)?$")
 _LABEL_NAME = re.compile(r"(^|_)(label|target)$|^(y|class|outcome|ground_truth)$")
 _DATE_NAME = re.compile(r"timestamp|datetime|(^|_)date(_|$)|_at$")
+_MOMENT_NAME = re.compile(r"(^|_)(created|updated|modified|dt|day|when)(_|$)|_on$")
+_RELEASE_NAME = re.compile(
+    r"(^|_)(version|ver|release|build|commit|revision|sha|deployment)(_(id|tag|hash|number))?$"
+    r"|^model(_(id|name|tag|uri|hash))?$|^modelversion$|(^|_)run_id$"
+)
 _CALENDAR_NAME = re.compile(r"year|yr|quarter|season|month|mnth|(week|day)(_?of_?(year|month))?")
 _EPOCHS = [(6e8 * unit, 4.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]  # 1989 to 2103
 _DATE_NUMBERS = [(3e4, 6e4), (19e6, 22e6), (19e12, 22e12)]  # a spreadsheet's days; 20240131...
+_SPREADSHEET_DAYS = 36526, 54789  # 2000 to 2049
 _DATE = r"^\d{4}-\d\d-\d\d"
 
 
@@ -59,14 +68,21 @@ def role_of(name: str, type_: pa.DataType, survey: TrainingSample) -> tuple[Role
         return "date" if pa.types.is_date(column.type) else "timestamp", False
     if not len(column):
         return "numeric", True
+    if _RELEASE_NAME.search(_words(name)) and pc.count_distinct(column).as_py() == 1:
+        return "release", False
     if kind == "boolean" or pa.types.is_dictionary(type_):
         return "categorical", False
+    if kind == "text":  # the gaps that a CSV file would have made null
+        filled = column.filter(pc.invert(pc.is_in(column, pa.array(list(PROGRAM_MARKERS)))))
+        column = filled if len(filled) else column
     if kind == "text" and not _spells_numbers(column):
         return _role_of_text(name, column), False
 
     numbers = numbers_of(column)
     numbers = numbers[~np.isnan(numbers)]
     if not len(numbers):
+        return "numeric", True
+    if pa.types.is_duration(type_):
         return "numeric", True
     extent = survey.ranges[name]
     if np.isin(numbers, (0, 1)).all() and 0 <= extent.low <= extent.high <= 1:
@@ -75,9 +91,12 @@ def role_of(name: str, type_: pa.DataType, survey: TrainingSample) -> tuple[Role
         return "timestamp", True
     if _DATE_NAME.search(_words(name)) and _mostly_within(numbers, _DATE_NUMBERS):
         return "date", True
+    if (named_like_time(name) or _MOMENT_NAME.search(_words(name))) and _are_dates(numbers):
+        return "date", True
     if (numbers == np.floor(numbers)).all():
-        exact = column if pa.types.is_integer(column.type) else pa.array(numbers)
-        if _ID_NAME.search(_words(name)) and _distinct_share(exact) >= NEARLY_UNIQUE:
+        exact = pa.array(numbers) if pa.types.is_floating(column.type) else column
+        is_code = kind == "text" and np.median(numbers) > 1e11  # such as a card number
+        if (is_code or _ID_NAME.search(_words(name))) and _distinct_share(exact) >= NEARLY_UNIQUE:
             return "identifier", True
         if pa.types.is_integer(type_) and _counts_rows(name, survey):
             return "counter", True
@@ -90,6 +109,13 @@ def role_of(name: str, type_: pa.DataType, survey: TrainingSample) -> tuple[Role
 
 def _mostly_within(numbers: Floats, spans: list[tuple[float, float]]) -> bool:
     return any(np.mean((low < numbers) & (numbers < high)) > 0.5 for low, high in spans)
+
+
+def _are_dates(numbers: Floats) -> bool:
+    """For a name like `ts`, which may also be a duration's. Those are spread far wider."""
+    low, high = np.quantile(numbers, [0.05, 0.95], method="nearest")
+    spans = [_SPREADSHEET_DAYS, *_DATE_NUMBERS[1:]]
+    return bool(high < 1.1 * low) and any(start < low and high < end for start, end in spans)
 
 
 def _counts_rows(name: str, survey: TrainingSample) -> bool:
@@ -128,7 +154,10 @@ def _share(text: pa.Array, pattern: str) -> float:
 
 
 def _distinct_share(column: pa.Array) -> float:
-    return float(pc.count_distinct(column).as_py() / max(len(column), 1))
+    """A default that fills up to half of the rows counts once."""
+    counts = np.asarray(pc.value_counts(column).field("counts"))
+    spare = counts.max() - 1 if len(counts) >= ENOUGH_ROWS and 2 * counts.max() < len(column) else 0
+    return float(len(counts) / max(len(column) - spare, 1))
 
 
 def _words(name: str) -> str:

@@ -22,6 +22,7 @@ _REASONS = {
     "identifier": "an identifier: nearly every row has a value of its own",
     "counter": "an identifier: it runs in row order",
     "text": "free text",
+    "release": "it names one release, and the next would read as skew; --categorical keeps it",
 }
 _LOOKS = {"embedding": "a vector", "text": "free text", "list": "a list"}
 

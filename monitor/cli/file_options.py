@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from monitor.tables.options import ReadOptions, comma_list
+from monitor.tables.options import USUAL, ReadOptions, comma_list
 
 __all__ = ["comma_list", "reads_files"]
 
@@ -37,15 +37,7 @@ def _read_options(
         str | None, _option("A,B", "The words that mean no value, like NA; '' for none.")
     ] = None,
 ) -> ReadOptions:
-    return ReadOptions(
-        encoding=encoding,
-        delimiter="\t" if delimiter in ("tab", r"\t") else delimiter,
-        header_line=header_line,
-        column_names=None if column_names is None else comma_list(column_names),
-        decimal=decimal,
-        date_format=date_format,
-        missing=None if missing is None else comma_list(missing),
-    )
+    return USUAL.updated(**locals())
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

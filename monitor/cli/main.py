@@ -1,7 +1,9 @@
 """The `skewd` command. Each subcommand imports its work when it runs, to keep `--help` quick."""
 
 import io
+import os
 import sys
+from contextlib import suppress
 
 import typer
 
@@ -36,12 +38,26 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # users' names must print in any locale
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="skewd")
+        try:
+            app(prog_name="skewd")
+        finally:
+            sys.stdout.flush()
     except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except OSError as error:
+        # What is still buffered would fail once more as Python exits, and change the exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(PIPE_CLOSED)
+        _fail(f"{error.filename or 'cannot write the output'}: {error.strerror or error}")
     except SystemExit as stop:
         # Typer and Rich answer `| head` with 1, which is how `compare` says "different".
         if isinstance(stop.__context__, BrokenPipeError):
             sys.exit(PIPE_CLOSED)
         raise
+
+
+def _fail(message: str) -> None:
+    with suppress(OSError):
+        print(f"error: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -30,6 +30,12 @@ UNIQUE = RANDOM.permutation(10**6)[:ROWS]
         ("created_at", SECONDS * 1000, "a timestamp"),
         ("born", [date(1950 + i % 50, 1, 1) for i in range(ROWS)], "a date"),
         ("timestamp", 25_569 + SECONDS / 86_400, "a date"),
+        ("event_time", 25_569 + SECONDS / 86_400, "a date"),
+        ("ts", 20240101 + UNIQUE % 28, "a date"),
+        ("card", np.where(UNIQUE % 10 < 3, "", (4 * 10**15 + UNIQUE).astype(str)), "an identifier"),
+        ("email", np.where(UNIQUE % 10 < 3, "unknown", UNIQUE.astype(str) + "@x"), "an identifier"),
+        ("model_version", ["1.4.2"] * ROWS, "one release"),
+        ("modelVersion", [7] * ROWS, "one release"),
         ("order_date", 20240101 + UNIQUE % 28, "a date"),
         ("tags", [[1, 2]] * ROWS, "a list; --list tags watches it"),
     ],
@@ -160,3 +166,14 @@ def test_too_few_rows_to_show_skew_are_pointed_out():
 
 def test_columns_can_be_named_by_number_as_in_pandas():
     assert fit({"0": X, "1": X}, exclude=[0]).schema.names == ("1",)
+
+
+def test_other_constants_and_durations_are_features():
+    columns = {
+        "response_time": RANDOM.lognormal(10.7, 0.3, ROWS),
+        "wait_time": UNIQUE.astype("timedelta64[ms]"),
+        "country": ["DE"] * ROWS,
+        "app_version": RANDOM.choice(["1.9", "1.10"], ROWS),
+    }
+    schema = fit(columns).schema
+    assert (schema.names, len(schema.numeric)) == (tuple(columns), 2)

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -26,3 +27,15 @@ def test_a_closed_pipe_is_no_verdict(tmp_path, format_):
     )
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize("arguments", ["compare a.csv a.csv --format json", "--version", "--help"])
+def test_a_full_disk_is_no_verdict(tmp_path, arguments):
+    (tmp_path / "a.csv").write_text("x\n1\n2\n")
+    program = [sys.executable, "-c", "from monitor.cli.main import main; main()"]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*program, *arguments.split()], stdout=full, stderr=subprocess.PIPE, cwd=tmp_path
+        )
+    assert done.returncode == 2
+    assert done.stderr == b"error: cannot write the output: No space left on device\n"

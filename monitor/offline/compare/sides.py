@@ -7,9 +7,9 @@ import pyarrow as pa
 from monitor.errors import InputError
 from monitor.offline.compare.options import COLUMN_OPTIONS, CompareOptions
 from monitor.tables.columns import kind_of
-from monitor.tables.typed import FRAME_NAME as NAME
 from monitor.tables.source import Source, open_table, typedness
 from monitor.tables.table import Table, listed
+from monitor.tables.typed import FRAME_NAME as NAME
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ def open_sides(a: Source, b: Source, options: CompareOptions) -> tuple[Side, Sid
     else:
         tables = [first := open_table(b, read), open_table(a, read, first)][::-1]
     sides = []
-    for source, table, other, letter in zip((a, b), tables, tables[::-1], "AB", strict=True):
+    for table, letter in zip(tables, "AB", strict=True):
         if table.name == NAME:
             table = replace(table, name=f"table {letter}")
         wanted = {*(options.include or table.schema.names)} - {*options.exclude}
