@@ -14,6 +14,7 @@ from monitor.daemon.health import STALE_MS, Totals
 from monitor.daemon.model import Model, digest
 from monitor.daemon.notices import Notices
 from monitor.daemon.offsets import opening, rewind
+from monitor.daemon.outcomes import OutcomeCounter, outcome_marks
 from monitor.daemon.stream import TopicStream
 from monitor.daemon.topics import Topics
 from monitor.durations import SECOND_MS
@@ -174,7 +175,13 @@ class Consumer:
         unread = [p for p in range(len(extent.ends)) if p not in state.marks]
         marks = state.marks | rewind(self._client, model, extent, unread, state.swapped, now)
         own = {p: mark for p, mark in marks.items() if (topic, p) in share}
-        return [EventCounter(model, state, extent, own)]
+        counters: list[Counter] = [EventCounter(model, state, extent, own)]
+        if (outcomes := model.config.outcomes) and outcomes.topic in self.topics.extents:
+            extent = self.topics.extents[outcomes.topic]
+            marks = outcome_marks(self._client, model, outcomes, state, extent, now)
+            own = {p: mark for p, mark in marks.items() if (outcomes.topic, p) in share}
+            counters += [OutcomeCounter(model, outcomes, state, extent, own)] if own else []
+        return counters
 
     def _decoder(self, counters: Sequence[Counter]) -> Decoder:
         key = tuple((counter.model.fingerprint, type(counter)) for counter in counters)

@@ -7,21 +7,23 @@ from copy import copy
 
 import numpy as np
 
-from monitor.arrays import Bools, Ints
+from monitor.arrays import Bools, Ints, Keys
 from monitor.daemon.model import Model
 from monitor.daemon.offsets import refit
 from monitor.durations import MINUTE_MS
 from monitor.events.decoded import Decoded
 from monitor.events.mapping import EventMapping
 from monitor.features.keys import keys_of, ranks_in_runs
-from monitor.features.schema import Schema
+from monitor.features.schema import Batch, Schema
 from monitor.kafka.client import Messages, TopicOffsets
 from monitor.store.state import ModelState, Record
 from monitor.windows.clock import BEHIND_MS, GRACE_MS, Cursor, PartitionProgress
+from monitor.windows.join import Arrivals, Entries, sampled
 from monitor.windows.tally import Rows, Tallier
 
 FUTURE_MS = 5 * MINUTE_MS  # how far ahead of the wall clock a producer's may run
 RECORD_BYTES = 8_000_000  # past this, it is stored without waiting for the next tick
+RECORD_IDS = 200_000
 OPEN_PANES_BYTES = 32_000_000  # past this, partitions that run ahead of the clock are paused
 TOO_OLD, FUTURE = TIME_REASONS = ("too_old", "future")
 _TAIL = 100  # a partition has reached the time that a tenth of this many last events have
@@ -49,6 +51,8 @@ class Counter(ABC):
         self.resets = {p: reason for p, reason in fitted if reason}  # those that lost their place
         self.stored_at = self.events = 0
         self.rejected: collections.Counter[str] = collections.Counter()
+        self._entries: list[Entries] = []  # for the join
+        self._halvings = 0
         self._goals: dict[int, tuple[int, int]] = {}  # an end offset, and when the broker gave it
 
     @property
@@ -66,7 +70,7 @@ class Counter(ABC):
     @property
     def full(self) -> bool:
         """Whether its record is too large to wait for the next tick."""
-        return False
+        return sum(map(len, self._entries)) > RECORD_IDS
 
     def room(self, read: Messages, decoded: Decoded, start: int) -> int:
         """Up to which message it can count, from `start`, before its record must be stored."""
@@ -99,6 +103,18 @@ class Counter(ABC):
         self.since = {p: mark.cursor for p, mark in self.marks.items()}
         self.state, self.stored_at, self.events = state, now, 0
         self.resets, self.rejected = {}, collections.Counter()
+        self._entries, self._halvings = [], 0
+
+    def _sampled(self, ids: Keys) -> Bools:
+        """Those that the join may hold, so that a record need not carry the rest."""
+        self._halvings = max(self._halvings, self.state.join.halvings if self.state.join else 0)
+        return sampled(ids, self._halvings)
+
+    def _arrivals(self, refused: Mapping[str, int], lost_ms: int = 0) -> Arrivals:
+        rules = None if self.state.join else self.model.join_rules
+        return Arrivals(
+            Entries.joined(self._entries), self._halvings, rules, dict(refused), lost_ms
+        )
 
     def _advance(self, read: Messages, places: Places, decoded: Decoded) -> Bools:
         """Move the offsets and note the rejects. Give which messages it has not had before."""
@@ -138,11 +154,11 @@ class EventCounter(Counter):
 
     @property
     def full(self) -> bool:
-        return self._tallier.nbytes > RECORD_BYTES
+        return self._tallier.nbytes > RECORD_BYTES or super().full
 
     def room(self, read: Messages, decoded: Decoded, start: int) -> int:
         first = decoded.messages.searchsorted(start)
-        panes = _times(read, decoded)[first:] // self._plan.pane_ms
+        panes = times_of(read, decoded)[first:] // self._plan.pane_ms
         runs = np.flatnonzero(np.diff(panes, prepend=-1))
         opened = np.sort(runs[np.unique(panes[runs], return_index=True)[1]])
         most = 1 + RECORD_BYTES // self.model.pane_bytes
@@ -152,7 +168,7 @@ class EventCounter(Counter):
 
     def count(self, read: Messages, places: Places, decoded: Decoded, now: int) -> None:
         new, index = self._advance(read, places, decoded), decoded.messages
-        stamps, times = read.timestamps_ms, _times(read, decoded)
+        stamps, times = read.timestamps_ms, times_of(read, decoded)
         if decoded.times_ms is not None:
             stamps = np.zeros_like(stamps)
             stamps[index] = times
@@ -166,6 +182,8 @@ class EventCounter(Counter):
         too_old = new[index] & (times < self._oldest_ms(clocks[index]))
         self.rejected[FUTURE] += int(future.sum())
         self.rejected[TOO_OLD] += int(too_old.sum())
+        if self.model.join_rules and decoded.batch.ids is not None:
+            self._await(decoded.batch, decoded.batch.ids, times, new[index] & ~future)
         if (kept := new[index] & ~future & ~too_old).any():
             where = np.column_stack([read.partitions[index], read.offsets[index]])
             keys = keys_of(*where.T, ranks_in_runs(index))
@@ -205,12 +223,20 @@ class EventCounter(Counter):
             self._tallier.tallies,
             self._gaps,
             self.model.origin,
+            arrivals=self._arrivals({}) if self._entries else None,
         )
 
     def stored(self, state: ModelState, now: int) -> None:
         super().stored(state, now)
         self._gaps = []
         self._tallier.clear()
+
+    def _await(self, batch: Batch, ids: Keys, times: Ints, new: Bools) -> None:
+        scores = self.model.baseline.schema.scores_of(batch)
+        if (rows := new & np.isfinite(scores) & self._sampled(ids)).any():
+            segments = self._tallier.coder.in_segments(batch, np.zeros_like(times))[rows]
+            own = Entries.of(ids[rows], times[rows], scores=scores[rows], segments=segments)
+            self._entries.append(own)
 
     def _unfinished(self) -> set[int]:
         return {p for p, (goal, _) in self._goals.items() if self.marks[p].offset < goal}
@@ -243,6 +269,6 @@ class EventCounter(Counter):
         return np.maximum(oldest, 1)
 
 
-def _times(read: Messages, decoded: Decoded) -> Ints:
+def times_of(read: Messages, decoded: Decoded) -> Ints:
     """Of each row."""
     return read.timestamps_ms[decoded.messages] if decoded.times_ms is None else decoded.times_ms

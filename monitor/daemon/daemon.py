@@ -197,6 +197,9 @@ class Daemon:
             trouble = Blindness("not_ready", str(self._failure))
         busy = any(other.state.last_event_at for other in self._scorers.values())
         status = model_status(scorer, trouble, self._totals, busy, self._started_at, now)
+        if config.outcomes and not status.blind:  # its scores still hold
+            blind = self._consumer.trouble(config.outcomes.topic)
+            status = replace(status, blind=blind, waiting=None) if blind else status
         if (blind := status.blind) and blind.cause not in ("not_ready", "behind"):
             text = f"model {config.name!r} is blind: {blind.text}"
             self._notices.warn((config.name, "blind", blind.cause), text)

@@ -15,6 +15,7 @@ from monitor.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, format_dura
 from monitor.events.decoded import REASONS, TOMBSTONE
 from monitor.export.status import Blindness, ModelStatus
 from monitor.windows.clock import RECENT_MS
+from monitor.windows.join import NOT_SAMPLED, RESULTS
 
 STALE_MS = 30 * SECOND_MS  # scores are withheld once they are this far behind
 LASTING_MS = MINUTE_MS  # for which events must be late or rejected, to make a model blind
@@ -57,9 +58,14 @@ class Totals:
                 f"partition {partition} of topic {topic!r} lost its place ({reason}): "
                 f"{_WHY[reason]}. Going on from the nearest message",
             )
-        if not isinstance(counter, EventCounter):
-            return
         name = model.config.name
+        if not isinstance(counter, EventCounter):
+            for reason in (+counter.rejected).keys() - {NOT_SAMPLED, TOMBSTONE}:
+                text = (
+                    f"model {name!r} rejects outcomes as {reason}: `skewd check --live` shows why"
+                )
+                notices.warn((name, "outcomes", reason), text)
+            return
         self.events[name] += counter.events
         for reason, events in (+counter.rejected).items():
             self.rejected[name, reason] += events
@@ -84,6 +90,7 @@ def model_status(
 ) -> ModelStatus:
     """`trouble` is its topic's or the daemon's."""
     config, state = scorer.model.config, scorer.state
+    results = state.join.results if state.join else {}
     status = ModelStatus(
         name=config.name,
         topic=config.topic,
@@ -97,6 +104,7 @@ def model_status(
         last_event_ms=state.last_event_at or state.opened_at or started_at,
         expect_events_within_ms=config.expect_events_within_ms,
         distances=config.rules.distances,
+        outcomes_total={r: results.get(r, 0) for r in (*RESULTS, *REASONS) if config.outcomes},
     )
     if blind := trouble or _behind(scorer, now) or _clock_stands(scorer, now):
         return stalled(status, blind)

@@ -19,6 +19,7 @@ from monitor.events.mapping import EventMapping
 from monitor.export.history import History
 from monitor.features.sketch import SKETCH_WIDTH
 from monitor.store.state import ModelState, Origin, Record
+from monitor.windows.join import JoinRules
 
 MOST_PANES_BYTES = 512_000_000
 HISTORY_EVERY_MS = MINUTE_MS
@@ -31,7 +32,12 @@ class Model:
 
     @property
     def topics(self) -> list[str]:
-        return [self.config.topic]
+        return [self.config.topic, *([own.topic] if (own := self.config.outcomes) else [])]
+
+    @cached_property
+    def join_rules(self) -> JoinRules | None:
+        outcomes = self.config.outcomes
+        return outcomes and outcomes.rules(self.baseline.schema)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -49,13 +55,15 @@ class Model:
         """What a pane's counts take, about."""
         schema = self.baseline.schema
         segments, cells = schema.counts_shape
-        return segments * (2 * cells + 8 * SKETCH_WIDTH * len(schema.numeric))
+        task_sums = 3 * schema.task.bins if schema.task else 0
+        return segments * (2 * cells + 8 * (SKETCH_WIDTH * len(schema.numeric) + task_sums))
 
     @property
     def _mapping(self) -> dict[str, object]:
         """Only what the user set, so that a release with a new key keeps its stored windows."""
         defaults, own = map(msgspec.structs.asdict, (EventMapping(), self.config.mapping))
-        return {key: value for key, value in own.items() if value != defaults[key]}
+        own["outcomes"] = self.config.outcomes
+        return {key: value for key, value in own.items() if value != defaults.get(key)}
 
 
 def load_models(config: Config, running: Sequence[Model] = ()) -> list[Model]:
@@ -84,6 +92,8 @@ def _check(model: Model, config: Config) -> None:
     schema, plan = model.baseline.schema, model.config.plan
     watched_features(schema, model.config.rules)
     Decoder([(model.config.mapping, schema)], config.schema_registry)  # it checks both
+    if model.join_rules and (outcomes := model.config.outcomes):
+        Decoder([outcomes.wanted(schema)], config.schema_registry)
     panes = sum(window.size_ms // window.grain_ms for window in plan.by_time)
     if (nbytes := panes * model.pane_bytes) > MOST_PANES_BYTES:
         raise InputError(

@@ -8,7 +8,6 @@ from monitor.durations import MINUTE_MS
 from monitor.kafka.client import Client, TopicOffsets
 from monitor.store.state import Fold, Opening, Record
 from monitor.windows.clock import BEHIND_MS, Cursor, PartitionProgress
-from monitor.windows.plan import Plan
 
 MOST_MESSAGES = 1_000_000
 MOST_VALUES = 50_000_000  # so that wide models start as quickly as narrow ones
@@ -58,7 +57,8 @@ def rewind(
     plan, begins, ends = model.config.plan, extent.begins, extent.ends
     floors = {p: offset for p, (topic_id, offset) in swapped.items() if topic_id == extent.topic_id}
     held = {p: max(0, ends[p] - max(begins[p], floors.get(p, 0))) for p in partitions}
-    by_time = _offsets_by_time(client, model.config.topic, plan, now) if any(held.values()) else {}
+    reach_ms = plan.reach_ms if any(held.values()) else 0
+    by_time = offsets_by_time(client, model.config.topic, reach_ms, now)
     # Twice, because a window by count takes whole panes.
     wanted = {
         p: min(max(ends[p] - by_time.get(p, ends[p]), 2 * plan.most_events), held[p]) for p in held
@@ -87,11 +87,11 @@ def refit(mark: PartitionProgress, extent: TopicOffsets, partition: int) -> str 
     return None
 
 
-def _offsets_by_time(client: Client, topic: str, plan: Plan, now: int) -> dict[int, int]:
+def offsets_by_time(client: Client, topic: str, reach_ms: int, now: int) -> dict[int, int]:
     """Back from the newest message and not from now: windows end where the topic's time does."""
-    if not plan.by_time:
+    if not reach_ms:
         return {}
     silence_ms = MINUTE_MS
     while silence_ms < now and not client.offsets_at(topic, now - silence_ms):
         silence_ms *= 2
-    return client.offsets_at(topic, max(0, now - silence_ms - plan.reach_ms))
+    return client.offsets_at(topic, max(0, now - silence_ms - reach_ms))

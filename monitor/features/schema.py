@@ -187,6 +187,12 @@ class Schema:
         classes = (NEGATIVE, POSITIVE) if self.task.kind == "binary" else None
         return _of_codes(outcomes.categories[:, 0], classes)
 
+    def label_of(self, value: object) -> float:
+        """Of one outcome, as an event would hold it."""
+        code = self.label.code_of(value) if isinstance(self.label, Categorical) else MISSING
+        one = Batch(np.array([[number_of(value)]]), np.array([[code]], np.uint8))
+        return float(self.labels_of(one)[0])
+
     def bin_counts(self, cell_counts: Ints | Floats) -> Floats:
         """Add up the cells of each bin, along the last of one or two axes."""
         return np.asarray(cell_counts @ self._cells_to_bins, dtype=np.float64)

@@ -10,8 +10,9 @@ import msgspec
 
 from monitor.durations import HOUR_MS, MINUTE_MS
 from monitor.windows.clock import Clock, Cursor, PartitionProgress
+from monitor.windows.join import Arrivals, Join
 from monitor.windows.plan import Plan
-from monitor.windows.tally import Tally
+from monitor.windows.tally import Tally, add_to
 from monitor.windows.timeline import Memory, Timeline
 
 UNUSED_KEPT_MS = HOUR_MS  # how long a retired fingerprint outlives its last record
@@ -50,6 +51,8 @@ class Record(msgspec.Struct, frozen=True):
     opened_at: int = 0  # of the state that the next two were made from
     memory: Memory | None = None
     history: dict[str, bytes] = {}  # the status page's, by window
+    arrivals: Arrivals | None = None
+    outcome_partitions: int = 0  # where this is set, `since` and `marks` are of the outcomes' topic
 
 
 class ModelState(Timeline, kw_only=True):
@@ -64,20 +67,27 @@ class ModelState(Timeline, kw_only=True):
     marks: dict[int, PartitionProgress] = msgspec.field(default_factory=dict)
     clock: Clock = msgspec.field(default_factory=Clock)
     history: dict[str, bytes] = msgspec.field(default_factory=dict)
+    join: Join | None = None
+    # By partition of the outcomes. Its clock is the model's, when it was last read to its end.
+    outcome_marks: dict[int, PartitionProgress] = msgspec.field(default_factory=dict)
 
-    def cursor(self, partition: int) -> Cursor | None:
-        return self.marks[partition].cursor if partition in self.marks else None
+    def cursor(self, partition: int, of_outcomes: bool = False) -> Cursor | None:
+        marks = self.outcome_marks if of_outcomes else self.marks
+        return marks[partition].cursor if partition in marks else None
 
     def continued_by(self, record: Record) -> bool:
         """Whether it starts exactly where every one of its partitions stands."""
         if record.opened_at not in (0, self.opened_at):
             return False
-        return all(self.cursor(partition) == since for partition, since in record.since.items())
+        of_outcomes = bool(record.outcome_partitions)
+        return all(self.cursor(p, of_outcomes) == since for p, since in record.since.items())
 
     def add(self, record: Record) -> None:
         self.history |= record.history
         if record.memory:
             self.keep(record.memory)
+        if record.arrivals:
+            self._join(record, record.arrivals)
         if not record.partitions:
             return
         now, before_ms = record.written_at, self.clock.time_ms
@@ -97,6 +107,21 @@ class ModelState(Timeline, kw_only=True):
             self.reopen(closed_ms)
         elif record.gaps or any(start_ms < closed_ms for start_ms in record.tallies):
             self.revision += 1
+
+    def _join(self, record: Record, arrivals: Arrivals) -> None:
+        self.join = self.join or (arrivals.rules and Join(arrivals.rules))
+        if not self.join:
+            return
+        self.join.add(arrivals)
+        if partitions := range(record.outcome_partitions):
+            self.outcome_marks |= record.marks
+            marks = (self.outcome_marks.get(p) or PartitionProgress() for p in partitions)
+            read_ms = min(self.clock.time_ms, *(mark.clock_ms for mark in marks))
+            oldest_ms = min(self.panes.span(window)[0] for window in self.plan.windows)
+            settled = self.join.settle(read_ms, self.plan.pane_ms, max(oldest_ms, 0))
+            for start_ms, counts in settled.items():
+                add_to(self.panes.counts, start_ms, counts)
+            self.revision += any(start_ms < self.panes.closed_ms for start_ms in settled)
 
     def clock_with(self, newer: dict[int, PartitionProgress], partitions: int, now: int) -> Clock:
         """A partition that nobody has read yet holds the clock."""

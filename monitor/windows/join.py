@@ -92,8 +92,6 @@ class Arrivals(msgspec.Struct, frozen=True):
     halvings: int  # of the share of ids that its writer let through
     rules: JoinRules | None = None  # for a state that has no join yet
     refused: dict[str, int] = {}  # outcomes by result
-    # By partition of the outcomes: every outcome up to this time of the model's has been read.
-    read_ms: dict[int, int] = {}
     lost_ms: int = 0  # outcomes from before this time may have been passed over
 
 
@@ -110,14 +108,12 @@ class Join(msgspec.Struct):
     # other side, or quick outcomes would be likelier to count than slow ones.
     counted_halvings: int = 0
     thinner_until: int = 0
-    read_ms: dict[int, int] = {}
     lost_ms: int = 0
     time: int = 0  # up to which entries are settled
 
     def add(self, arrivals: Arrivals) -> None:
         for result, count in arrivals.refused.items():
             self._count(result, count)
-        self.read_ms |= arrivals.read_ms
         self.lost_ms = max(self.lost_ms, arrivals.lost_ms)
         if arrivals.halvings > self.halvings:
             self._note_thinner(arrivals.halvings)
@@ -128,10 +124,9 @@ class Join(msgspec.Struct):
             self._merge(new[np.lexsort((new.times, new.keys))])
             self._make_room()
 
-    def settle(self, clock_ms: int, partitions: int, pane_ms: int) -> dict[int, Counts]:
-        """By pane, what is due by now. Nothing is, until the outcomes have been read that far."""
-        read_ms = min((self.read_ms.get(p, 0) for p in range(partitions)), default=0)
-        if (time := min(clock_ms, read_ms) // SECOND_MS) <= self.time:
+    def settle(self, time_ms: int, pane_ms: int, oldest_ms: int = 0) -> dict[int, Counts]:
+        """What is due, by pane from `oldest_ms` on. Both topics have been read up to `time_ms`."""
+        if (time := time_ms // SECOND_MS) == self.time:
             return {}
         self.time, entries = time, self._writable()
         rows = np.flatnonzero(entries.due < time)
@@ -146,7 +141,8 @@ class Join(msgspec.Struct):
         else:
             due.labels[~labelled] = self.rules.absent
             labelled = due.times >= self.lost_ms // SECOND_MS
-        panes = self._panes(due[predicted & labelled & counted], pane_ms)
+        shown = due.due >= oldest_ms // SECOND_MS
+        panes = self._panes(due[predicted & labelled & counted & shown], pane_ms)
         self._tidy()
         return panes
 

@@ -146,7 +146,7 @@ class Tallier:
     def __init__(self, schema: Schema) -> None:
         self.tallies: dict[int, Tally] = {}  # by the pane's start
         self.nbytes = 0  # that they take, at most
-        self._coder = Coder(schema)
+        self.coder = Coder(schema)
         segments, cells = schema.counts_shape
         self._most_panes = max(1, _MOST_CELLS // (segments * cells))
 
@@ -161,13 +161,13 @@ class Tallier:
             return
         batch, keys = rows.batch, rows.keys
         hours = _hours(rows.times_ms, groups)
-        counts = self._coder.count(batch, groups, len(starts))
-        sums = {SKETCH: self._coder.sketch(batch, groups, len(starts))}
-        sums |= self._coder.task_sums(batch, groups, len(starts))
+        counts = self.coder.count(batch, groups, len(starts))
+        sums = {SKETCH: self.coder.sketch(batch, groups, len(starts))}
+        sums |= self.coder.task_sums(batch, groups, len(starts))
         events = np.bincount(groups).tolist()
         ceilings = np.array([self._ceiling(start, stored) for start in starts.tolist()], np.uint64)
         chosen = _smallest(keys, groups, ceilings)
-        keys, codes = keys[chosen], self._coder.codes(batch[chosen])
+        keys, codes = keys[chosen], self.coder.codes(batch[chosen])
         bounds = np.searchsorted(groups[chosen], np.arange(len(starts) + 1)).tolist()
         for i, start in enumerate(starts.tolist()):
             own = slice(bounds[i], bounds[i + 1])

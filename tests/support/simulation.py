@@ -70,7 +70,7 @@ class Simulation:
             model = {"name": "m", "topic": "events", "windows": WINDOWS, **model}
             bins = model.pop("bins", 10)
             trained(bins).save(path := self._folder / f"{bins}.skewd")
-            written.append({**model, "baseline": path})
+            written.append({"baseline": path, **model})
         config = load_config(write_config(self._folder / "skewd.yaml", "localhost:9092", written))
         self._models = load_models(config, self._models)
         return config, self._models

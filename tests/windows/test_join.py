@@ -30,10 +30,8 @@ class Joining:
         entries = Entries.of(keys, 1000 * np.broadcast_to(times, keys.shape), **side)
         self.join.add(Arrivals(entries, 0))
 
-    def until(self, time, read=None):
-        read_ms = {0: 1000 * (time if read is None else read)}
-        self.join.add(Arrivals(Entries.joined([]), 0, read_ms=read_ms))
-        for start_ms, counts in self.join.settle(1000 * time, 1, 10_000).items():
+    def until(self, time):
+        for start_ms, counts in self.join.settle(1000 * time, 10_000).items():
             start = start_ms // 1000
             self.panes[start] = self.panes[start] + counts if start in self.panes else counts
 
@@ -80,15 +78,6 @@ def test_with_absent_positives_wait_as_long_as_negatives():
     assert not joining.settled()
     joining.until(WITHIN + 10)
     assert joining.settled() == {WITHIN: (8, 2)}
-
-
-def test_nothing_is_taken_for_absent_while_the_outcomes_are_behind():
-    joining = Joining(absent=0.0)
-    joining.predict([1, 2], 5)
-    joining.until(10 * WITHIN, read=0)
-    joining.report(1, 50)
-    joining.until(10 * WITHIN)
-    assert joining.settled() == {WITHIN: (1, 1)}
 
 
 def test_nothing_is_taken_for_absent_where_outcomes_were_lost():
