@@ -27,7 +27,7 @@ SAMPLE_ROWS = 20_000
 SAMPLE_BYTES = 128 << 20
 PART_BINS = 6
 # Few bins make the test for new topics sharp. The last holds what is far from training.
-NOVELTY_BINS = {"near": 0.55, "a little far": 0.85, "far": 1}
+NOVELTY_BINS = {"near": 0.7, "a little far": 0.9, "far": 1}
 
 _FITS: dict[Kind, Callable[[str, Sequence[object]], Derived]] = {
     "embedding": fit_embedding,
