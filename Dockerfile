@@ -2,7 +2,7 @@ FROM python:3.11.14-slim-bookworm
 
 COPY pyproject.toml constraints.txt README.md /src/
 COPY monitor /src/monitor
-RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[cloud,fast,avro,protobuf]" \
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[cloud,fast,avro,msk,protobuf]" \
     && rm -rf /src \
     && useradd --uid 10001 --create-home --home-dir /var/lib/skewd skewd \
     && chmod 755 /var/lib/skewd

@@ -15,7 +15,7 @@ import pytest
 
 from tests.support.broker import Broker, NoBroker, jars
 
-KAFKA_IMAGE = "confluentinc/cp-kafka:7.9.0"
+KAFKA_IMAGE = "confluentinc/cp-kafka:7.8.2"  # 7.9.0 refuses the listeners that testcontainers sets
 _SHARED = "SKEWD_TEST_SHARED"  # a folder through which pytest-xdist's workers share one broker
 
 
@@ -51,10 +51,8 @@ def _fail_if_skipped(report):
 @pytest.fixture(scope="session")
 def local_kafka():
     """For tests that run a `Broker` of their own: skips them where Kafka cannot be run."""
-    try:
-        jars()
-    except NoBroker as error:
-        pytest.skip(str(error))
+    if reason := _cannot_run_locally():
+        pytest.skip(reason)
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +60,7 @@ def bootstrap(request):
     """HOST:PORT of a broker that all tests share. None may stop it."""
     if address := os.environ.get("SKEWD_TEST_BOOTSTRAP"):
         yield address
-    elif _docker_runs():
+    elif _cannot_run_locally() and _docker_runs():
         from testcontainers.community.kafka import KafkaContainer
 
         container = KafkaContainer(KAFKA_IMAGE).with_kraft()
@@ -75,6 +73,15 @@ def bootstrap(request):
     else:
         request.getfixturevalue("local_kafka")
         yield _shared_broker(Path(os.environ[_SHARED]))
+
+
+def _cannot_run_locally():
+    """Why not, if so."""
+    try:
+        jars()
+    except NoBroker as error:
+        return str(error)
+    return None
 
 
 def _docker_runs():

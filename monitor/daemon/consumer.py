@@ -120,14 +120,14 @@ class Consumer:
         """
         extents = self.topics.extents
         every = frozenset(Partition(t, p) for t in extents for p in range(len(extents[t].ends)))
-        if not self._shared:
+        if not (self._shared and self.topics.allowed):
             return every, set(extents)
-        if not self._member or self._subscribed != extents.keys():
+        if not self._member or self._subscribed != self.topics.allowed:
             if self._member:
                 self._member.close()
             # Replicas share partitions only with those that count the same fingerprints.
             group = digest(sorted(model.fingerprint for model in self._models))[:8]
-            self._subscribed = frozenset(extents)
+            self._subscribed = self.topics.allowed
             self._member = self._client.join(f"{self._config.group_id}-{group}", self._subscribed)
         return every & self._member.share(), set(extents)
 

@@ -1,5 +1,6 @@
 """What the broker says of each topic. One topic's trouble is kept from the others."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -7,7 +8,8 @@ from monitor.durations import MINUTE_MS, SECOND_MS, format_duration
 from monitor.export.status import Blindness
 from monitor.kafka.client import Client, Partition, TopicOffsets, TopicUnavailable
 
-RETRY_MS = 15 * SECOND_MS
+UNREADABLE_MS = 15 * SECOND_MS  # within which a reader that still fails says so again
+LONGEST_BACK_OFF_MS = 30 * SECOND_MS
 # A transaction may stay open for twice as long as the last one did, within these.
 TRANSACTION_MS = (MINUTE_MS, 5 * MINUTE_MS)
 
@@ -25,28 +27,34 @@ class Topics:
         self.extents: dict[str, TopicOffsets] = {}  # of those that can be read
         self._client = client
         self._missing: frozenset[str] = frozenset()
-        self._refused: dict[str, tuple[int, Blindness]] = {}  # when, and why
+        self._refused: dict[str, tuple[int, Blindness]] = {}  # until when, and why
         self._unreadable: dict[str, tuple[int, Blindness]] = {}
         self._transactions: dict[Partition, _Transaction] = {}
         self._held: set[Partition] = set()  # by a transaction that is open for too long
 
     def ask(self, now: int) -> None:
-        """A topic that failed is left alone for a while, since asking may take a timeout."""
+        """A topic that was slow to fail is left alone for a while, so as not to slow the rest."""
         for failed in (self._refused, self._unreadable):
-            for topic in [topic for topic, (at, _) in failed.items() if abs(now - at) > RETRY_MS]:
-                del failed[topic]
+            for topic, (until, _) in list(failed.items()):
+                if not now < until <= now + LONGEST_BACK_OFF_MS:
+                    del failed[topic]
         while True:
+            began = time.monotonic()
             try:
                 self.extents = self._client.extents(self.names - self._refused.keys())
                 break
             except TopicUnavailable as error:
-                self._refused[error.topic] = now, Blindness(error.cause, str(error))
+                wait_ms = min(round(10_000 * (time.monotonic() - began)), LONGEST_BACK_OFF_MS)
+                self._refused |= _by_topic(error, now + wait_ms)
         self._missing = self.names - self.extents.keys() - self._refused.keys()
         self._follow_transactions(now)
 
     def cannot_read(self, error: TopicUnavailable, now: int) -> None:
-        """The reader tries again by itself, and says so again while it fails."""
-        self._unreadable[error.topic] = now, Blindness(error.cause, str(error))
+        self._unreadable |= _by_topic(error, now + UNREADABLE_MS)
+
+    @property
+    def allowed(self) -> frozenset[str]:
+        return self.names - {t for t, (_, why) in self._refused.items() if why.cause == "denied"}
 
     def ends(self, topic: str) -> dict[int, int]:
         """How far each partition must be read for its models to be up to date."""
@@ -97,3 +105,7 @@ class Topics:
                 elif is_open:
                     patience_ms = known.patience_ms if known else least_ms
                     self._transactions[partition] = _Transaction(end, now, patience_ms)
+
+
+def _by_topic(error: TopicUnavailable, until: int) -> dict[str, tuple[int, Blindness]]:
+    return {topic: (until, Blindness(error.cause, text)) for topic, text in error.problems.items()}

@@ -20,9 +20,10 @@ Headers = Sequence[tuple[str, bytes | None]]
 class TopicUnavailable(Unavailable):
     """The cluster answers, and other topics can be read."""
 
-    def __init__(self, topic: str, cause: str, text: str) -> None:
-        super().__init__(text)
-        self.topic, self.cause = topic, cause  # "denied", "no_leader" or "unreadable"
+    def __init__(self, cause: str, problems: Mapping[str, str]) -> None:
+        super().__init__("; ".join(problems.values()))
+        self.cause = cause  # "denied", "no_leader" or "unreadable"
+        self.problems = problems  # by topic
 
 
 class Partition(NamedTuple):
@@ -72,7 +73,10 @@ class Reader(Protocol):
         """Pause just these, and resume the rest."""
 
     def poll(self, timeout_s: float, most: int = MOST_MESSAGES) -> list[Messages]:
-        """A bounded batch. A partition whose offset is out of range yields nothing."""
+        """A bounded batch. A partition whose offset is out of range yields nothing.
+
+        After `TopicUnavailable` it reads the other topics, and tries those again in a while.
+        """
 
     def positions(self) -> dict[Partition, int]:
         """The next offset that `poll` would give, past aborted messages and markers. No I/O."""
@@ -105,7 +109,7 @@ class Client(Protocol):
         """With the broker's default replication. One that exists is left as it is."""
 
     def send(self, topic: str, messages: Iterable[Outgoing]) -> None:
-        """Return once every replica in sync has them all, in order."""
+        """Return once every replica in sync has them all, in order. A retry may repeat some."""
 
     def commit(self, group_id: str, offsets: Mapping[Partition, int]) -> None:
         """For a group with no members. Best effort, for lag tools: it neither blocks nor raises."""

@@ -39,7 +39,7 @@ class Tls(Block, frozen=True):
 
 
 class Sasl(Block, frozen=True):
-    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
     username: str | None = None
     password: str | None = None
     # OAUTHBEARER: OAuth's client credentials grant, or a file that something else keeps fresh.
@@ -49,6 +49,7 @@ class Sasl(Block, frozen=True):
     scope: str | None = None
     token_file: Path | None = None
     extensions: dict[str, str] = {}
+    region: str | None = None  # AWS_MSK_IAM, which takes AWS's usual credentials
 
     def __post_init__(self) -> None:
         needed: tuple[str, ...] = _LOGIN
@@ -56,6 +57,8 @@ class Sasl(Block, frozen=True):
         if self.mechanism == "OAUTHBEARER":
             needed = ("token_file",) if self.token_file else _GRANT
             optional = ("extensions",) if self.token_file else ("extensions", "scope")
+        elif self.mechanism == "AWS_MSK_IAM":
+            needed = ("region",)
         given = [name for name in self.__struct_fields__[1:] if getattr(self, name)]
         if absent := [name for name in needed if name not in given]:
             other = ", or else `token_file`" if needed == _GRANT else ""
@@ -64,6 +67,13 @@ class Sasl(Block, frozen=True):
             raise InputError(f"`{unused[0]}` does not go with `{needed[0]}`: remove it")
         if self.token_url and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[!-~]*)?", self.token_url):
             raise InputError("`token_url` must be like https://host/path, with no credentials")
+        if self.region and not re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", self.region):
+            raise InputError("`region` must be like eu-west-1")
+
+    @property
+    def on_the_wire(self) -> str:
+        """The mechanism that the broker is offered."""
+        return "OAUTHBEARER" if self.region else self.mechanism
 
 
 class KafkaSettings(Block, frozen=True):

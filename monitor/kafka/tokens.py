@@ -1,4 +1,4 @@
-"""OAUTHBEARER tokens, from OAuth's client credentials grant (RFC 6749, 4.4) or from a file."""
+"""OAUTHBEARER tokens: by OAuth's client credentials grant, from a file, or signed for MSK."""
 
 import base64
 import threading
@@ -34,6 +34,9 @@ class Tokens:
     def __init__(self, sasl: Sasl) -> None:
         self.extensions = sasl.extensions
         self._sasl = sasl
+        self._obtain = (
+            self._sign if sasl.region else self._read if sasl.token_file else self._request
+        )
         self._token = Token("", 0, 0)
         self._lock = threading.Lock()  # the libraries ask from their own threads
 
@@ -43,7 +46,7 @@ class Tokens:
             now = time.time()
             if now >= self._token.renew_at:
                 try:
-                    grant = self._read() if self._sasl.token_file else self._request()
+                    grant = self._obtain()
                     life = grant.expires_in
                     self._token = Token(grant.access_token, now + life / 2, now + life)
                 except Unavailable:
@@ -51,6 +54,18 @@ class Tokens:
                         raise
                     self._token = self._token._replace(renew_at=(now + self._token.expires_at) / 2)
             return self._token
+
+    def _sign(self) -> _Grant:
+        from aws_msk_iam_sasl_signer.MSKAuthTokenProvider import generate_auth_token
+
+        try:
+            token, expires_at_ms = generate_auth_token(self._sasl.region)
+        except Exception:  # with no credentials it is an AttributeError
+            raise Unavailable(
+                "AWS_MSK_IAM found no usable AWS credentials: give skewd a role, or set "
+                "AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            ) from None
+        return _Grant(token, expires_at_ms / 1000 - time.time())
 
     def _read(self) -> _Grant:
         assert self._sasl.token_file

@@ -17,7 +17,6 @@ TOPIC_CONFIG = {
     "cleanup.policy": "delete",
     "retention.ms": "-1",
     "retention.bytes": str(2**31),
-    "segment.bytes": str(2**28),
 }
 _PATIENCE_S = 10
 CHUNK_BYTES = 900_000

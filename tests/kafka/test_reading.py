@@ -72,7 +72,8 @@ def test_passes_over_markers_and_aborted_messages_and_stops_at_an_open_transacti
     reader.read_from({partition: 0})
     assert read_values(reader, {partition: 4}) == [b"kept"]
     assert reader.positions() == {partition: 4}
-    assert client.extents([name])[name].ends == (4,)
+    extent = client.extents([name])[name]
+    assert (extent.ends, extent.watermarks) == ((4,), (5,))
     producer.commit_transaction(60)
     assert read_values(reader, {partition: 6}) == [b"open"]
 

@@ -3,25 +3,29 @@
 import base64
 import json
 import logging
+import os
+import re
+import select
+import socket
+import socketserver
 import threading
 import traceback
 import uuid
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from confluent_kafka.admin import (
-    AclBinding,
     AclOperation,
-    AclPermissionType,
     AdminClient,
-    ResourcePatternType,
     ResourceType,
 )
 
 from monitor.errors import Unavailable
 from monitor.kafka.client import Partition
 from monitor.kafka.settings import Sasl, Tls
-from tests.support.broker_security import PASSWORD, secure_broker, token
+from tests.support.broker_security import PASSWORD, grant, secure_broker, token
 from tests.support.polling import eventually
 from tests.support.reading import numbered, read_values, values
 
@@ -70,19 +74,19 @@ def logins(broker, token_url, tmp_path):
     def sasl(mechanism, **fields):
         return "SASL", {"tls": tls, "sasl": Sasl(mechanism, **fields)}
 
-    grant = {"token_url": token_url, "client_id": "skewd"}
+    issuer = {"token_url": token_url, "client_id": "skewd"}
     identity = Tls(folder / "ca.pem", folder / "client.pem", folder / "client.key", PASSWORD)
     return {
         "tls": ("TLS", {"tls": tls}),
         "mutual tls": ("MUTUAL", {"tls": identity}),
         "plain": sasl("PLAIN", username="root", password=PASSWORD),
         "scram": sasl("SCRAM-SHA-512", username="root", password=PASSWORD),
-        "oauth": sasl("OAUTHBEARER", **grant, client_secret=PASSWORD),
+        "oauth": sasl("OAUTHBEARER", **issuer, client_secret=PASSWORD),
         "token file": sasl("OAUTHBEARER", token_file=tmp_path / "token"),
         "reader": sasl("PLAIN", username="reader", password=PASSWORD),
         "wrong password": sasl("SCRAM-SHA-512", username="root", password=f"{PASSWORD}!"),
         "wrong mechanism": sasl("SCRAM-SHA-256", username="root", password=PASSWORD),
-        "wrong client secret": sasl("OAUTHBEARER", **grant, client_secret=f"{PASSWORD}!"),
+        "wrong client secret": sasl("OAUTHBEARER", **issuer, client_secret=f"{PASSWORD}!"),
         "expired token": sasl("OAUTHBEARER", token_file=tmp_path / "expired"),
         "unknown authority": ("TLS", {"tls": Tls(folder / "other-ca.pem")}),
         "no client certificate": ("MUTUAL", {"tls": tls}),
@@ -164,30 +168,72 @@ def test_each_missing_right_is_named_and_reading_needs_no_other(broker, log_in, 
     root.send(name, numbered(2))
     admin = AdminClient({"bootstrap.servers": broker.bootstrap, "log_level": 0})
 
-    def grant(operation, kind=ResourceType.TOPIC):
-        literal, allow = ResourcePatternType.LITERAL, AclPermissionType.ALLOW
-        binding = AclBinding(kind, name, literal, "User:reader", "*", operation, allow)
-        admin.create_acls([binding])[binding].result(60)
-
     def denied(right, kind="topic"):
         return f"access to {kind} '{name}': grant this user {right} on it"
 
     fails_with(denied("Describe and Read"), lambda: client.extents([name]))
-    grant(AclOperation.DESCRIBE)
+    grant(admin, name, AclOperation.DESCRIBE)
     eventually(lambda: not failure(lambda: client.extents([name])))
     reader = closed_later(client.reader())
     reader.read_from({partition: 0})
     fails_with(denied("Read"), lambda: reader.poll(0.1))
-    grant(AclOperation.READ)
+    grant(admin, name, AclOperation.READ)
     fails_with(denied("Write"), lambda: client.send(name, numbered(1)))
     client.commit(name, {partition: 1})
     assert read_values(reader, {partition: 2}) == values(numbered(2))
 
     member = closed_later(client.join(name, [name]))
     fails_with(denied("Read", "group"), member.share)
-    grant(AclOperation.READ, ResourceType.GROUP)
+    grant(admin, name, AclOperation.READ, kind=ResourceType.GROUP)
     eventually(lambda: not failure(member.share))
     assert member.share() == {partition}
 
     admin.delete_topics([name])[name].result(60)
     fails_with(denied("Create"), lambda: client.create_topic(name, 1, {}))
+
+
+@pytest.fixture
+def wiretap(broker):
+    """The address of a relay to the broker's SASL port with no TLS, and what clients send it."""
+    sent, (host, port) = bytearray(), broker.address("BARE").split(":")
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection((host, port)) as kafka, suppress(OSError):
+                while True:
+                    [source, *_], _, _ = select.select([self.request, kafka], [], [])
+                    if not (data := source.recv(65536)):
+                        return
+                    sent.extend(b"" if source is kafka else data)
+                    (self.request if source is kafka else kafka).sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"127.0.0.1:{server.server_address[1]}", sent
+        server.shutdown()
+
+
+def test_msk_iam_offers_a_signed_token(wiretap, client_of, monkeypatch, tmp_path):
+    """Only AWS can accept one, so this broker refuses it."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
+        monkeypatch.setenv(name, str(tmp_path / "none"))
+    address, sent = wiretap
+    client = client_of(address, sasl=Sasl("AWS_MSK_IAM", region="eu-west-1"), options=HASTY)
+    fails_with("found no usable AWS credentials", lambda: client.extents(["events"]))
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "DUMMYKEY")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", PASSWORD)
+    fails_with("refused the credentials", lambda: client.extents(["events"]))
+    token = re.search(rb"auth=Bearer ([\w-]+)", bytes(sent))[1]
+    url = urlsplit(base64.urlsafe_b64decode(token + b"==").decode())
+    query = parse_qs(url.query)
+    assert (url.netloc, query["Action"]) == (
+        "kafka.eu-west-1.amazonaws.com",
+        ["kafka-cluster:Connect"],
+    )
+    assert re.fullmatch(
+        r"DUMMYKEY/\d+/eu-west-1/kafka-cluster/aws4_request", query["X-Amz-Credential"][0]
+    )

@@ -5,12 +5,13 @@ import json
 import time
 
 import trustme
+from confluent_kafka.admin import AclBinding, AclPermissionType, ResourcePatternType, ResourceType
 from cryptography.hazmat.primitives import serialization
 
 from tests.support.broker import Broker
 
 PASSWORD = "s3cret-of-the-tests"
-LISTENERS = {"TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL"}
+LISTENERS = {"TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL", "BARE": "SASL_PLAINTEXT"}
 _MODULE = "org.apache.kafka.common.security.{} required {};"
 
 
@@ -49,10 +50,21 @@ def token(user, lifetime_s=600):
     )
 
 
+def grant(admin, prefix, *operations, kind=ResourceType.TOPIC):
+    """To the user `reader`."""
+    pattern, allow = ResourcePatternType.PREFIXED, AclPermissionType.ALLOW
+    for operation in operations:
+        binding = AclBinding(kind, prefix, pattern, "User:reader", "*", operation, allow)
+        admin.create_acls([binding])[binding].result(60)
+
+
 def secure_broker(folder):
     """`root` and anonymous clients may do anything; `reader` only what it is granted."""
     write_certificates(folder)
     sasl = "listener.name.sasl"
+    oauth = _MODULE.format(
+        "oauthbearer.OAuthBearerLoginModule", 'unsecuredLoginStringClaim_sub="root"'
+    )
     properties = {
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": folder / "broker.pem",
@@ -65,9 +77,9 @@ def secure_broker(folder):
             "plain.PlainLoginModule", f'user_root="{PASSWORD}" user_reader="{PASSWORD}"'
         ),
         f"{sasl}.scram-sha-512.sasl.jaas.config": _MODULE.format("scram.ScramLoginModule", ""),
-        f"{sasl}.oauthbearer.sasl.jaas.config": _MODULE.format(
-            "oauthbearer.OAuthBearerLoginModule", 'unsecuredLoginStringClaim_sub="root"'
-        ),
+        f"{sasl}.oauthbearer.sasl.jaas.config": oauth,
+        "listener.name.bare.sasl.enabled.mechanisms": "OAUTHBEARER",
+        "listener.name.bare.oauthbearer.sasl.jaas.config": oauth,
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:root;User:ANONYMOUS",
     }

@@ -9,7 +9,7 @@ from confluent_kafka import ConsumerGroupTopicPartitions
 from confluent_kafka.admin import ConfigResource, NewPartitions
 
 from monitor.errors import Unavailable
-from monitor.kafka.client import Outgoing, Partition
+from monitor.kafka.client import Outgoing, Partition, TopicUnavailable
 from tests.support.broker import free_port
 from tests.support.polling import eventually
 from tests.support.reading import numbered
@@ -63,6 +63,34 @@ def test_creates_a_topic_once(client, admin):
     [config] = admin.describe_configs([ConfigResource("topic", name)]).values()
     assert config.result(60)["retention.ms"].value == "123456789"
     admin.delete_topics([name])[name].result(60)
+
+
+def test_a_topic_that_the_cluster_refuses_is_no_timeout(client):
+    with pytest.raises(Unavailable, match="refuses topic 'refused': the cluster does not allow"):
+        client.create_topic("refused", 1, {"retention.ms": "-5"})
+
+
+def test_a_leader_that_does_not_answer_fails_only_its_own_topics(client, topic, monkeypatch):
+    fine, cut_off = topic(), topic()
+    client.extents([fine, cut_off])
+    admin = client._admin
+    describe, offsets = admin.describe, admin.offsets
+
+    def on_two_brokers(topics):
+        found = describe(topics)
+        return found | {t: found[t]._replace(leaders=[2]) for t in found if t == cut_off}
+
+    def from_the_first(partitions, *asked):
+        if Partition(cut_off, 0) in partitions:
+            raise TimeoutError
+        return offsets(partitions, *asked)
+
+    monkeypatch.setattr(admin, "describe", on_two_brokers)
+    monkeypatch.setattr(admin, "offsets", from_the_first)
+    with pytest.raises(TopicUnavailable, match=r"partition 0 .* is led by broker 2") as failure:
+        client.extents([fine, cut_off])
+    assert list(failure.value.problems) == [cut_off]
+    assert list(client.extents([fine])) == [fine]
 
 
 def test_a_message_too_large_is_refused_and_the_next_goes_through(client, topic):
