@@ -41,3 +41,12 @@ def pack(array: NDArray[Any]) -> Packed:
     deflater = zlib.compressobj(strategy=zlib.Z_RLE)  # as small on counts, and much quicker
     deflated = deflater.compress(array.astype(dtype).tobytes()) + deflater.flush()
     return Packed(dtype, array.shape, deflated)
+
+
+def array_parts(array: NDArray[Any]) -> tuple[str, tuple[int, ...], bytes]:
+    return array.dtype.str, array.shape, array.tobytes()
+
+
+def array_of(_: type, parts: Any) -> NDArray[Any]:
+    dtype, shape, data = parts
+    return np.frombuffer(data, dtype).reshape(shape)

@@ -11,6 +11,7 @@ import msgspec
 from monitor.baseline.metrics import outcome_count
 from monitor.baseline.model import Baseline
 from monitor.drift.classifier.online import DomainClassifier
+from monitor.drift.dependence import BrokenPair
 from monitor.drift.derived import by_column
 from monitor.drift.explain import diagnose_rows
 from monitor.drift.impact import with_impact
@@ -37,9 +38,10 @@ class Engine:
         rules: Rules,
         times_of: TimesOf = lambda start, end: (start, end),
         reference: str = TRAINING,
+        timezone: str | None = None,  # of its sentences, in place of the baseline's
     ) -> None:
         self.baseline = baseline
-        self.judge = Judge(baseline, rules, reference)
+        self.judge = Judge(baseline, rules, reference, timezone)
         self._classifier = DomainClassifier(baseline, rules)
         self._times_of = times_of
         self._learned = self._remembered = 0
@@ -54,12 +56,17 @@ class Engine:
             self._classifier.learn(lesson.codes, *self._times_of(lesson.start_ms, end))
             self._learned = lesson.number
         self._classifier.advance(timeline.panes.closed_ms, timeline.plan.reach_ms)
-        for number, _ in timeline.finished:
-            self._remembered = number
+        if timeline.memory.number > self._remembered:
+            self.judge.restore(timeline.memory.data)
+            self._remembered = timeline.memory.number
+        for number, window in timeline.finished:
+            if number > self._remembered:
+                self.judge.learn(self._timed(window))
+                self._remembered = number
 
     def memory(self) -> Memory:
         """What `Timeline.keep` takes in place of the finished windows."""
-        return Memory(self._remembered, b"")
+        return Memory(self._remembered, self.judge.memory())
 
     def report(self, timeline: Timeline, planned: TimeWindow | CountWindow) -> WindowReport:
         """The same object as before while the window has not changed."""
@@ -70,9 +77,8 @@ class Engine:
         return self._reports[window.name][1]
 
     def score(self, window: Window) -> WindowReport:
-        report = with_classifier(
-            by_column(self.judge.window(window), self.baseline.schema), self._classifier.report()
-        )
+        report = by_column(self.judge.window(window), self.baseline.schema)
+        report = with_classifier(report, self._classifier.report(), self.judge.broken_pair(window))
         return with_quality(with_impact(report, window, self.baseline), window, self.baseline)
 
     def _timed(self, window: Window) -> Window:
@@ -86,14 +92,23 @@ def _settled(window: Window) -> float:
     return float(outcome_count(window.sums[OUTCOMES]).sum()) if OUTCOMES in window.sums else 0
 
 
-def with_classifier(report: WindowReport, classifier: ClassifierReport | None) -> WindowReport:
+def with_classifier(
+    report: WindowReport, classifier: ClassifierReport | None, pair: BrokenPair | None = None
+) -> WindowReport:
     """`compare` brings trees of its own in place of the online classifier."""
     if not (report.features and classifier):
         return report
     if report.state == "filling":
-        classifier = replace(classifier, skewed=False, broken_pair=None)
-    elif classifier.skewed:
+        return replace(report, classifier=replace(classifier, skewed=False, broken_pair=None))
+    if pair:
         classifier = replace(
-            classifier, finding=diagnose_rows(report, classifier, report.reference)
+            classifier,
+            skewed=True,
+            broken=True,
+            broken_pair=pair.names,
+            reason="{} no longer agrees with {}".format(*pair.names),
+            since_ms=pair.since_ms,
         )
+    if classifier.skewed:
+        classifier = replace(classifier, finding=diagnose_rows(report, classifier))
     return replace(report, classifier=classifier)

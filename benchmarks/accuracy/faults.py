@@ -38,9 +38,18 @@ def defaulted(share: float) -> Fault:
     return fault
 
 
+def imputed(share: float) -> Fault:
+    return lambda values: values.astype(float).mask(_some(values, share), values.mean())
+
+
+def stuck(values: pd.Series) -> pd.Series:
+    """At the first value."""
+    return values.bfill().iloc[[0] * len(values)].set_axis(values.index)
+
+
 def renamed(values: pd.Series) -> pd.Series:
-    commonest = values.mode()[0]
-    return values.replace(commonest, f"{commonest}_v2")
+    values = values.astype("string")
+    return values.mask(values == values.mode()[0], values + "_v2")
 
 
 def shuffled(share: float) -> Fault:

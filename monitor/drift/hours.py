@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from monitor.arrays import Floats, Ints
-from monitor.baseline.model import History
-from monitor.drift.noise import rows_of
+from monitor.baseline.model import Baseline, History
+from monitor.drift.checks import rows_of
 from monitor.durations import DAY_MS, HOUR_MS
 from monitor.features.schema import Schema
 
@@ -24,6 +24,10 @@ def period_ms(history: History | None) -> int:
     if history is None or not len(history.starts_ms):
         return 0
     return int(history.starts_ms[-1] - history.starts_ms[0]) + history.slot_ms
+
+
+def usable_history(baseline: Baseline) -> History | None:
+    return baseline.history if period_ms(baseline.history) >= LEAST_PERIOD_MS else None
 
 
 def grain_ms(history: History) -> int:
@@ -76,7 +80,7 @@ class Profile:
 
     def without(self, history: History, starts_ms: Ints, counts: Floats) -> "Profile":
         """Less some of its slots."""
-        return replace(self, counts=(self.counts - _by_hour(history, starts_ms, counts)).clip(0))
+        return replace(self, counts=self.counts - _by_hour(history, starts_ms, counts))
 
     def expected(self, covered: Floats) -> Floats:
         """Spans by cells, as counts that add up to the number of rows behind them.

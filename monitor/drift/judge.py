@@ -1,72 +1,160 @@
-"""The verdict on one window: a pure function of its counts, its span and the baseline."""
+"""The report on one window, from its counts, the baseline and the whole windows before it."""
 
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
-import numpy as np
+import msgspec
 
-from monitor.arrays import Ints
+from monitor.arrays import array_of, array_parts
 from monitor.baseline.model import Baseline
-from monitor.drift.limits import limits_of
-from monitor.drift.noise import Samples, rows_of
-from monitor.drift.norms import Norms, overall_norms, usable_history
-from monitor.drift.report import TRAINING, FeatureScore, SegmentScore, WindowReport
+from monitor.drift.checks import ROW, Layout, rows_of
+from monitor.drift.dependence import BrokenPair, DependenceJudge
+from monitor.drift.hours import LEAST_PERIOD_MS, period_ms, usable_history
+from monitor.drift.past import State, Verdict
+from monitor.drift.report import TRAINING, SegmentScore, WindowReport
 from monitor.drift.rules import Rules, watched_features
-from monitor.drift.scores import feature_scores
-from monitor.drift.verdict import decide
+from monitor.drift.scores import Scorer
+from monitor.drift.training import FOLDS
+from monitor.drift.verdicts import FeatureJudge, Verdicts
+from monitor.durations import format_duration
 from monitor.windows.timeline import Window
 
-FALSE_ALARMS = 0.001  # the share of windows that noise alone may flag; segments get as much again
+
+class Calibration(NamedTuple):
+    """What training teaches about one size of window, for people to read."""
+
+    calibrated: bool
+    note: str  # what it was learned from, or why nothing was
+    thresholds: dict[str, float]  # of the PSI, by feature
+    missing_limits: dict[str, float]  # the share of rows that may turn missing, by feature
+
+
+class _Judged(NamedTuple):
+    features: list[Verdicts | None]  # of all the traffic and then each segment, given enough events
+    pairs: Verdict | None
 
 
 class Judge:
-    def __init__(self, baseline: Baseline, rules: Rules, reference: str = TRAINING) -> None:
-        self._named: dict[str, Any] = {"baseline": baseline.checksum, "reference": reference}
-        self._schema = schema = baseline.schema
-        self._rules = rules
-        self._watched = watched_features(schema, rules)
-        self._norms = overall_norms(baseline)
-        names = schema.segments.names if schema.segments else ()
-        self._segments = {name: Norms(baseline, i) for i, name in enumerate(names, start=1)}
+    def __init__(
+        self,
+        baseline: Baseline,
+        rules: Rules,
+        reference: str = TRAINING,
+        timezone: str | None = None,
+    ) -> None:
+        schema, history = baseline.schema, baseline.history
+        self._baseline, self._rules = baseline, rules
+        self._blank = WindowReport(
+            *("", None, None, 0, "too_few_events"),
+            baseline=baseline.checksum,
+            reference=reference,
+            timezone=timezone or (history.timezone if history else "UTC"),
+        )
+        layout, watched = Layout(schema), watched_features(schema, rules)
+        self._scorer = Scorer(layout, reference, self._blank.timezone)
+        self._judges = [FeatureJudge(baseline, rules, layout, watched, None)]
+        if schema.segments:
+            others = watched[watched != schema.names.index(schema.segments.feature)]
+            segments = range(1, schema.counts_shape[0])
+            self._judges += [FeatureJudge(baseline, rules, layout, others, i) for i in segments]
+        self._dependence = DependenceJudge(baseline, rules, watched)
+        self._last: tuple[object, _Judged] | None = None
         self.calibrated = usable_history(baseline) is not None
 
     def window(self, window: Window) -> WindowReport:
-        span = window.name, window.start_ms, window.end_ms
-        if not self._enough(window.events):
-            return WindowReport(*span, window.events, "too_few_events", **self._named)
-        return WindowReport(
-            *span,
-            window.events,
-            "filling" if window.filling else "scored",
-            self._scores(window, window.counts.sum(axis=0), self._norms, self._watched, 1),
-            self._segment_scores(window),
-            calibrated=self._norms.ordinary(window.size_ms) is not None,
-            **self._named,
+        report = replace(
+            self._blank,
+            name=window.name,
+            start_ms=window.start_ms,
+            end_ms=window.end_ms,
+            events=window.events,
+        )
+        verdicts = self._judged(window).features
+        if not verdicts[0]:
+            return report
+        overall, *in_segments = (
+            self._scorer.scores(window, own, judge.watched, judge.segment) if own else ()
+            for own, judge in zip(verdicts, self._judges, strict=True)
+        )
+        names = segments.names if (segments := self._baseline.schema.segments) else ()
+        return replace(
+            report,
+            state="filling" if window.filling else "scored",
+            features=overall,
+            segments=tuple(map(SegmentScore, names, self._events(window)[1:], in_segments)),
+            calibrated=verdicts[0].limits.calibrated,
         )
 
-    def _segment_scores(self, window: Window) -> tuple[SegmentScore, ...]:
-        if not (segments := self._schema.segments):
-            return ()
-        watched = self._watched[self._watched != self._schema.names.index(segments.feature)]
-        scores = []
-        for (name, norms), counts in zip(self._segments.items(), window.counts[1:], strict=True):
-            events = round(rows_of(self._schema, counts).item())
-            features: tuple[FeatureScore, ...] = ()
-            if self._enough(events) and len(watched):
-                features = self._scores(window, counts, norms, watched, len(self._segments))
-            scores.append(SegmentScore(name, events, features))
-        return tuple(scores)
+    def broken_pair(self, window: Window) -> BrokenPair | None:
+        verdict = self._judged(window).pairs
+        return self._dependence.worst(window, verdict) if verdict else None
 
-    def _scores(
-        self, window: Window, counts: Ints, norms: Norms, watched: Ints, streams: int
-    ) -> tuple[FeatureScore, ...]:
-        parts, size_ms = window.parts, window.size_ms
-        samples = Samples(self._schema, counts.astype(np.float64), norms.expected(parts))
-        slack = norms.slack(parts, size_ms, round(samples.live_rows.item()))
-        limits = limits_of(
-            self._schema, self._rules, samples.training, norms.ordinary(size_ms), slack
+    def learn(self, window: Window) -> None:
+        """A whole window joins the stream's past."""
+        if window.filling:
+            return
+        features, pairs = self._judged(window)
+        for judge, verdicts in zip(self._judges, features, strict=True):
+            if verdicts:
+                judge.detector(window.name).learn(verdicts.breaks)
+        if pairs:
+            self._dependence.detector(window.name).learn(pairs)
+
+    def memory(self) -> bytes:
+        """The stream's past."""
+        states = [
+            {name: detector.state for name, detector in judge.detectors.items()}
+            for judge in (self._dependence, *self._judges)
+        ]
+        return msgspec.msgpack.encode(states, enc_hook=array_parts)
+
+    def restore(self, memory: bytes) -> None:
+        self._last = None
+        states = msgspec.msgpack.decode(memory, type=list[dict[str, State]], dec_hook=array_of)
+        for judge, own in zip((self._dependence, *self._judges), states, strict=True):
+            judge.detectors.clear()
+            for name, state in own.items():
+                judge.detector(name).restore(*state)
+
+    def calibration(self, size_ms: int) -> Calibration:
+        names, limits = self._baseline.schema.names, self._judges[0].skew_limits(size_ms)
+        return Calibration(
+            limits.calibrated,
+            self._note(size_ms, limits.calibrated),
+            dict(zip(names, limits.psi.tolist(), strict=True)),
+            dict(zip(names, limits.checks[ROW["missing"]].tolist(), strict=True)),
         )
-        verdicts = decide(samples, limits, self._rules, FALSE_ALARMS / streams / len(watched))
-        return feature_scores(samples, verdicts, watched, window.filling, self._named["reference"])
 
-    def _enough(self, events: int) -> bool:
-        return events >= max(self._rules.min_events, 1)
+    def _note(self, size_ms: int, calibrated: bool) -> str:
+        history, tested = self._baseline.history, self._judges[0].training.backtest(size_ms)
+        if calibrated and tested:
+            note = f"calibrated on the training period's {format_duration(tested.size_ms)} windows"
+            return note + ", the shortest that the baseline can measure" * (
+                tested.size_ms > size_ms
+            )
+        if history is None:
+            return "not calibrated: with no time column, cycles and ordinary drift count as skew"
+        size, needed_ms = format_duration(size_ms), max(LEAST_PERIOD_MS, FOLDS * size_ms)
+        lack = f"too short for {size} windows, which need {format_duration(needed_ms)}"
+        if period_ms(history) >= needed_ms:
+            lack = f"too patchy for {size} windows, which need rows all through it"
+        return f"not calibrated: the training period is {lack}; the plain threshold applies"
+
+    def _judged(self, window: Window) -> _Judged:
+        """A whole window is often learned and reported in turn, so the last one is kept."""
+        content = window.name, window.end, window.start_ms, window.filling, window.counts.tobytes()
+        if not self._last or self._last[0] != content:
+            least = max(self._rules.min_events, 1)
+            features = [
+                judge.judge(window) if events >= least and len(judge.watched) else None
+                for judge, events in zip(self._judges, self._events(window), strict=True)
+            ]
+            pairs = None
+            if overall := features[0]:
+                pairs = self._dependence.judge(window, overall.worth, overall.breaks.broken)
+            self._last = content, _Judged(features, pairs)
+        return self._last[1]
+
+    def _events(self, window: Window) -> list[int]:
+        in_segments = rows_of(self._baseline.schema, window.counts[1:])[:, 0].round()
+        return [window.events, *map(int, in_segments)]

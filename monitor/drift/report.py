@@ -77,6 +77,7 @@ class FeatureScore:
     finding: str = ""  # how it changed, in a plain sentence; empty unless skewed
     since_ms: int | None = None  # None unless skewed, and for rows without a time
     distances: dict[Distance, float] = field(default_factory=dict)
+    before: Floats | None = None  # if broken: its shares by cell in the last known live window
     importance: float | None = None  # None where the baseline knows none
     impact: float | None = None
     examples: tuple[tuple[int, int], ...] = ()  # the partitions and offsets of a few broken events

@@ -4,48 +4,49 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.arrays import Ints
-from monitor.drift.explain import diagnose
-from monitor.drift.limits import broken_cells, novel_cells
-from monitor.drift.noise import Samples
+from monitor.arrays import Bools, Ints
+from monitor.drift.checks import CHECKS, ROW, Layout
+from monitor.drift.distances import Distances
+from monitor.drift.explain import Change, listed, since
+from monitor.drift.past import known_time
 from monitor.drift.report import Cause, FeatureScore
-from monitor.drift.verdict import Verdicts
-from monitor.features.schema import FIRST_VALUE, INVALID, MISSING, Numeric, bin_labels
+from monitor.drift.verdicts import Verdicts
+from monitor.features.schema import INVALID, MISSING, bin_labels
+from monitor.windows.tally import Examples
+from monitor.windows.timeline import Window
 
-_CAUSES: dict[int, Cause] = {MISSING: "missing", INVALID: "invalid"}
+MOST_EXAMPLES = 3
 
 
-def feature_scores(
-    samples: Samples, verdicts: Verdicts, watched: Ints, filling: bool, reference: str
-) -> tuple[FeatureScore, ...]:
-    schema = samples.schema
-    expected = samples.training_bins / samples.training_rows
-    counts = samples.live_bins.round().astype(np.int64)
-    cells = np.hstack([broken_cells(schema), novel_cells(schema)])
-    ratios = (samples.live / samples.live_rows)[cells].tolist()
-    starts, psis = schema.bin_starts.tolist(), verdicts.psi.tolist()
-    thresholds, bases = verdicts.threshold.tolist(), verdicts.limits.base.tolist()
-    scores = []
-    for i in watched.tolist():
-        feature, bins = schema.features[i], slice(starts[i], starts[i + 1])
-        missing, invalid, below, above = ratios[i]
-        numeric = isinstance(feature, Numeric)
-        cause: Cause | None = None
-        if not verdicts.skewed[i]:
-            reason = _why_not(psis[i], thresholds[i], bases[i])
-        elif filling:
-            reason = "the window is still filling"
-        else:
-            cause, reason = _why(samples, verdicts, i)
-        scores.append(
-            FeatureScore(
-                name=feature.name,
+class Scorer:
+    def __init__(self, layout: Layout, reference: str, timezone: str) -> None:
+        self._layout, self._reference, self._timezone = layout, reference, timezone
+        self._distances = Distances(layout)
+        self._labels = [bin_labels(feature) for feature in layout.schema.features]
+
+    def scores(
+        self, window: Window, verdicts: Verdicts, watched: Ints, segment: int | None
+    ) -> tuple[FeatureScore, ...]:
+        layout, schema = self._layout, self._layout.schema
+        now, then = verdicts.counts / verdicts.breaks.rows, verdicts.expected[: layout.cells]
+        expected, distances = schema.bin_counts(then), self._distances.between(now, then)
+        counts = schema.bin_counts(verdicts.counts).round().astype(np.int64)
+        lost = np.add.outer(layout.starts, [MISSING, INVALID])
+        ratios, starts = now[np.hstack([lost, layout.novel])].tolist(), schema.bin_starts.tolist()
+        psis, limits = verdicts.psi.tolist(), verdicts.limits
+        scores = []
+        for i in watched.tolist():
+            name, bins, numeric = schema.names[i], slice(*starts[i : i + 2]), i < layout.numeric
+            missing, invalid, below, above = ratios[i]
+            threshold = float(limits.psi[i])
+            score = FeatureScore(
+                name=name,
                 psi=psis[i],
-                threshold=thresholds[i],
-                skewed=cause is not None,
-                cause=cause,
-                reason=reason,
-                bins=bin_labels(feature),
+                threshold=threshold,
+                skewed=False,
+                cause=None,
+                reason=_why_not(psis[i], threshold, limits.plain_psi[i], window.filling),
+                bins=self._labels[i],
                 expected=expected[bins],
                 counts=counts[bins],
                 terms=verdicts.terms[bins],
@@ -54,56 +55,84 @@ def feature_scores(
                 unseen_ratio=None if numeric else below,
                 below_range_ratio=below if numeric else None,
                 above_range_ratio=above if numeric else None,
-                prediction=feature.name == schema.prediction,
+                prediction=name == schema.prediction,
+                distances=distances[i],
             )
+            if verdicts.breaks.skewed[i]:
+                score = self._flagged(score, i, verdicts, window.examples, segment)
+            scores.append(score)
+        return _with_inputs_named(scores, schema.columns, watched)
+
+    def _flagged(
+        self,
+        score: FeatureScore,
+        i: int,
+        verdicts: Verdicts,
+        examples: Examples | None,
+        segment: int | None,
+    ) -> FeatureScore:
+        breaks, past = verdicts.breaks, verdicts.past
+        broken = bool((failed := breaks.failed[:, i]).any())
+        before = past.newest_known(i) if broken else None
+        change = Change.of(
+            self._layout,
+            i,
+            breaks.shares,
+            verdicts.expected if before is None else before,
+            f"in {self._reference}" if before is None else "before",
+            _names(failed if broken else verdicts.skew_failed[:, i]),
+            examples,
+            segment,
         )
-    return tuple(replace(s, finding=diagnose(s, reference)) if s.skewed else s for s in scores)
+        kind, finding, showing = change.explained()
+        since_ms = known_time(
+            (past.broken_since if broken else past.skewed_since)(breaks.start_ms)[i]
+        )
+        cause: Cause = kind if kind == "missing" or kind == "invalid" else "distribution"
+        reason = f"it is unlike every known window: {finding}" if broken else finding
+        if verdicts.skew_failed[ROW["shape"], i]:
+            if not broken and cause == "distribution":
+                reason = f"PSI {score.psi:.3g} reaches {score.threshold:.3g}, beyond sampling noise"
+        else:  # calibration excuses ordinary drift, and another check shows that this is not
+            score = replace(score, threshold=float(verdicts.limits.plain_psi[i]))
+        places = examples.places[showing].tolist() if examples and broken else []
+        return replace(
+            score,
+            skewed=True,
+            broken=broken,
+            cause=cause,
+            reason=reason,
+            kind=kind,
+            before=None if before is None else change.then.cells,
+            finding=finding + since(since_ms, self._timezone) * broken,
+            since_ms=since_ms,
+            examples=tuple((p, offset) for p, offset in places if p >= 0)[:MOST_EXAMPLES],
+        )
 
 
-def _why_not(psi: float, threshold: float, base: float) -> str:
-    if psi >= threshold > base:
+def _names(failed: Bools) -> list[str]:
+    return [name for name, own in zip(CHECKS, failed.tolist(), strict=True) if own]
+
+
+def _why_not(psi: float, threshold: float, plain: float, filling: bool) -> str:
+    if psi >= threshold and filling:
+        return "the window is still filling"
+    if psi >= threshold > plain:
         return "PSI is over the threshold, but sampling noise and ordinary drift can explain it"
     if psi >= threshold:
         return "PSI is over the threshold, but sampling noise can explain it"
-    if psi >= base:
+    if psi >= plain:
         return "PSI is within the ordinary range of training's own windows"
     return "PSI is under the threshold"
 
 
-def _why(samples: Samples, verdicts: Verdicts, i: int) -> tuple[Cause, str]:
-    first, last = samples.schema.cell_starts[i : i + 2]
-    flooded = verdicts.flooded[first:last]
-    broken_terms = verdicts.terms[: samples.schema.bin_starts[i + 1]][-2:]
-    if flooded[:FIRST_VALUE].any():
-        cell = int(flooded[:FIRST_VALUE].argmax())
-    elif flooded.any() and verdicts.limits.thresholds[i] > verdicts.threshold[i]:
-        cell = int(flooded.argmax())
-    elif broken_terms.max() > verdicts.psi[i] / 2 and _rose(samples, first + broken_terms.argmax()):
-        cell = int(broken_terms.argmax())
-    else:
-        psi, threshold = verdicts.psi[i], verdicts.threshold[i]
-        return "distribution", f"PSI {psi:.2f} reaches {threshold:.2f}, beyond sampling noise"
-    live, expected = _shares(samples, first + cell)
-    place = _CAUSES.get(cell) or _place(samples, i, cell)
-    reason = f"{live:.1%} of values are {place}, against {expected:.1%} in training"
-    return _CAUSES.get(cell, "distribution"), reason
-
-
-def _shares(samples: Samples, cell: int) -> tuple[float, float]:
-    live, training = samples.live[cell], samples.training[cell]
-    return live / samples.live_rows.item(), training / samples.training_rows.item()
-
-
-def _rose(samples: Samples, cell: int) -> bool:
-    live, expected = _shares(samples, cell)
-    return live > expected
-
-
-def _place(samples: Samples, i: int, cell: int) -> str:
-    feature = samples.schema.features[i]
-    below, above = novel_cells(samples.schema)[i] - samples.schema.cell_starts[i]
-    if cell not in (below, above):
-        return f"in the bin {feature.labels[feature.value_cell_bins[cell - FIRST_VALUE]]!r}"
-    if isinstance(feature, Numeric):
-        return f"{'below' if cell == below else 'above'} the training range"
-    return "unseen categories"
+def _with_inputs_named(
+    scores: list[FeatureScore], columns: tuple[str, ...], watched: Ints
+) -> tuple[FeatureScore, ...]:
+    """Whoever is paged for a broken prediction wants to know which inputs broke with it."""
+    pairs = zip(scores, watched.tolist(), strict=True)
+    inputs = [*dict.fromkeys(columns[i] for s, i in pairs if s.broken and not s.prediction)]
+    note = f"; {listed(inputs)} broke with it" if inputs else "; no input is broken"
+    return tuple(
+        replace(s, finding=s.finding + note) if s.prediction and s.broken else s for s in scores
+    )

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ from rich.table import Table
 from monitor.arrays import Floats
 from monitor.baseline.metrics import metrics_of
 from monitor.baseline.model import Baseline, History
-from monitor.drift.learned import describe
+from monitor.drift.judge import Judge
+from monitor.drift.rules import Rules
 from monitor.durations import format_duration, format_instant, parse_duration_ms
 from monitor.export.notebook import html_table
 from monitor.export.terminal import new_table, plain
@@ -25,7 +25,8 @@ _NAMES_SHOWN = 30
 
 def inspect(baseline: Baseline, windows: Iterable[str]) -> dict[str, Any]:
     """The summary, with the thresholds for these sizes of window."""
-    calibration = {size: asdict(describe(baseline, parse_duration_ms(size))) for size in windows}
+    judge = Judge(baseline, Rules())
+    calibration = {size: judge.calibration(parse_duration_ms(size))._asdict() for size in windows}
     return summary(baseline) | {"calibration": calibration}
 
 

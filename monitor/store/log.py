@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
-import numpy as np
 import zstandard
 
+from monitor.arrays import array_of, array_parts
 from monitor.errors import InputError, Unavailable
 from monitor.store.state import Fold, Record
 
@@ -50,24 +50,15 @@ class Damaged(Exception):
 
 
 def encode(content: object) -> bytes:
-    packed = msgspec.msgpack.encode(content, enc_hook=_array_parts)
+    packed = msgspec.msgpack.encode(content, enc_hook=array_parts)
     return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(packed)
 
 
 def decode(data: bytes, kind: type[Content]) -> Content:
     try:
-        return msgspec.msgpack.decode(zstandard.decompress(data), type=kind, dec_hook=_array)
+        return msgspec.msgpack.decode(zstandard.decompress(data), type=kind, dec_hook=array_of)
     except (zstandard.ZstdError, msgspec.DecodeError, MemoryError, TypeError) as error:
         raise Damaged(str(error)) from error
-
-
-def _array_parts(array: np.ndarray) -> tuple[str, tuple[int, ...], bytes]:
-    return array.dtype.str, array.shape, array.tobytes()
-
-
-def _array(_: type, parts: Any) -> np.ndarray:
-    dtype, shape, data = parts
-    return np.frombuffer(data, dtype).reshape(shape)
 
 
 class _Write(msgspec.Struct, frozen=True):

@@ -27,6 +27,9 @@ class Window(msgspec.Struct, frozen=True, eq=False):
     hours: tuple[int, ...] = ()  # since the epoch, that hold events, sorted, if known
     sums: Sums = {}
     sample: Codes | None = None  # its newest sampled rows
+    sampled: float = 1.0  # the share of its length that they come from
+    end: int = 0  # on its timeline, which `replay` may also lay out by rows or months
+    examples: Examples | None = None
 
     @property
     def parts(self) -> tuple[Ints, Ints] | None:
@@ -196,7 +199,7 @@ class Timeline(msgspec.Struct):
         window = self._window(planned, *self.panes.span(planned), shape)
         if not self.panes.closed_ms:
             return msgspec.structs.replace(window, start_ms=None, end_ms=None, filling=False)
-        return window
+        return msgspec.structs.replace(window, examples=self.examples)
 
     def _window(
         self, planned: TimeWindow | CountWindow, start_ms: int, end_ms: int, shape: tuple[int, ...]
@@ -208,9 +211,12 @@ class Timeline(msgspec.Struct):
         else:
             filling = 2 * self._uncovered_ms(start_ms, end_ms) > planned.size_ms
         lessons = [lesson for lesson in self.lessons if start_ms <= lesson.start_ms < end_ms]
-        rows = [lesson.codes for lesson in _newest(lessons, WINDOW_SAMPLE_ROWS)]
-        sample = np.concatenate(rows)[-WINDOW_SAMPLE_ROWS:].copy() if rows else None
-        return Window(planned.name, start_ms, end_ms, events, cells, filling, hours, sums, sample)
+        sample, sampled = None, 1.0
+        if newest := _newest(lessons, WINDOW_SAMPLE_ROWS):
+            sample = np.concatenate([own.codes for own in newest])[-WINDOW_SAMPLE_ROWS:].copy()
+            sampled = (end_ms - min(own.start_ms for own in newest)) / (end_ms - start_ms)
+        span = planned.name, start_ms, end_ms
+        return Window(*span, events, cells, filling, hours, sums, sample, sampled, end_ms)
 
     def _finish_windows(self) -> None:
         number = self.finished[-1][0] if self.finished else self.memory.number

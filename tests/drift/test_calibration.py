@@ -7,9 +7,14 @@ import pytest
 from benchmarks.accuracy import faults
 from benchmarks.accuracy.data import independent
 from monitor import Baseline
-from monitor.drift.learned import describe
+from monitor.drift.judge import Judge
+from monitor.drift.rules import Rules
 from monitor.durations import DAY_MS, HOUR_MS, MINUTE_MS
 from tests.support.verdicts import LIVE_START, days, flagged, reports, scores, share_flagged
+
+
+def describe(baseline, size_ms):
+    return Judge(baseline, Rules()).calibration(size_ms)
 
 
 @pytest.fixture(scope="module")
@@ -102,15 +107,15 @@ def test_a_thin_sample_hides_no_fault(training, live, share):
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        (faults.defaulted(0.3), "of values are in the bin"),
-        (faults.nulled(0.3), "of values are missing"),
-        (lambda values: values.mask(np.arange(len(values)) % 4 == 0, 99), "above the training"),
+        (faults.defaulted(0.3), "are exactly 0"),
+        (faults.nulled(0.3), "% missing"),
+        (lambda values: values.mask(np.arange(len(values)) % 4 == 0, 99), "are exactly 99"),
     ],
 )
 def test_a_raised_threshold_hides_no_broken_values(baseline, live, fault, words):
     own = scores(reports(baseline, faults.broken(live, "weather", fault), "24h"), "weather")
     assert all(score.skewed and score.psi >= score.threshold for score in own)
-    assert all(words in score.reason for score in own)
+    assert all(words in score.finding for score in own)
 
 
 @pytest.mark.parametrize("size_ms", [5 * MINUTE_MS, HOUR_MS, DAY_MS])

@@ -1,56 +1,72 @@
+import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from monitor.drift.explain import diagnose, percent
+from monitor import Baseline
+from monitor.drift.explain import percent
 from monitor.drift.report import SegmentScore
 from monitor.engine import with_classifier
 from tests.support.reports import adversary, feature, shifted, window
 
-AIRPORTS = {"bins": ("EWR", "JFK", "LGA", "unseen", "missing", "invalid"), "unseen_ratio": 0.0}
-THIRDS = [0.3, 0.35, 0.35, 0, 0, 0]
+ROWS = 4000
+THIRD = np.arange(ROWS) % 10 < 3
+
+
+def table(seed):
+    random = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "price": random.lognormal(3, 0.5, ROWS),
+            "score": random.normal(size=ROWS),
+            "gaps": np.where(THIRD, np.nan, random.normal(size=ROWS)),
+            "airport": np.resize(["EWR"] * 3 + ["JFK"] * 4 + ["LGA"] * 3, ROWS),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def baseline():
+    return Baseline.fit(table(0))
 
 
 @pytest.mark.parametrize(
-    ("score", "sentence"),
+    ("name", "fault", "kind", "sentence"),
     [
-        (feature("x", (20, 20, 20, 9, 31, 0)), "31% missing, none in training"),
-        (feature("x", (0, 0, 0, 0, 0, 50)), "100% invalid, none in training"),
-        (feature("x", (50, 50, 0, 0), [0.4, 0.4, 0.2, 0]), "none missing, 20% in training"),
-        (feature("x", (5, 10, 40, 45, 0, 0)), "values run higher than in training"),
-        (feature("x", (45, 40, 10, 5, 0, 0)), "values run lower than in training"),
-        (feature("x", (45, 5, 5, 45, 0, 0)), "values are more spread out than in training"),
-        (feature("x", (5, 45, 45, 5, 0, 0)), "values are less spread out than in training"),
-        (feature("x", (15, 55, 15, 15, 0, 0)), "55% in “1 to 2”, 25% in training"),
+        ("price", lambda x: x.mask(THIRD), "missing", "30% missing, none in training"),
+        ("price", lambda x: x * np.inf, "invalid", "100% invalid, none in training"),
+        ("price", lambda x: x * 100, "scale", "about 100 times larger than in training"),
+        ("price", lambda x: x / 1.6, "scale", "about 1.6 times smaller than in training"),
+        ("price", lambda x: x.mask(THIRD, 0), "flood", "30% are exactly 0, none in training"),
+        ("price", lambda x: x.mask(THIRD, -999), "flood", "30% are exactly -999"),
+        ("price", lambda x: x * 0 + 21.5, "flood", "100% are exactly 21.5"),
+        ("score", lambda x: x + 9, "range", "100% of values are above the baseline's range"),
+        ("score", lambda x: x + 0.7, "shape", "values run higher than in training"),
+        ("score", lambda x: x - 0.7, "shape", "values run lower than in training"),
+        ("gaps", lambda x: x.bfill(), "shape", "none missing, 30% in training"),
         (
-            feature("x", (0, 0, 0, 100, 0, 0), above_range_ratio=0.97),
-            "97% of values are above the range seen in training",
+            "airport",
+            lambda x: x.replace("EWR", "KEWR"),
+            "categories",
+            "30% are categories that the baseline never saw, and “EWR” is gone",
         ),
         (
-            feature("x", (0, 35, 35, 30, 0, 0), THIRDS, **AIRPORTS | {"unseen_ratio": 0.3}),
-            "30% are categories never seen in training, and “EWR” is gone",
+            "airport",
+            lambda x: x.mask(x == "EWR", np.resize(["JFK", "LGA", "JFK", "LGA"], ROWS + 1)[1:]),
+            "categories",
+            "“EWR” is gone, 30% in training",
         ),
-        (feature("x", (0, 50, 50, 0, 0, 0), THIRDS, **AIRPORTS), "“EWR” is gone, 30% in training"),
-        (feature("x", (80, 10, 10, 0, 0, 0), THIRDS, **AIRPORTS), "80% are “EWR”, 30% in training"),
+        ("airport", lambda x: x.str[:0] + "EWR", "flood", "100% are “EWR”, 30% in training"),
     ],
 )
-def test_sentences(score, sentence):
-    assert diagnose(score) == sentence
+def test_each_change_has_its_kind_and_sentence(baseline, name, fault, kind, sentence):
+    live = table(1)
+    report = baseline.score(live.assign(**{name: fault(live[name])}))
+    [score] = [score for score in report.features if score.skewed]
+    assert (score.name, score.kind, score.finding) == (name, kind, sentence)
 
 
 def findings(report, classifier):
     return with_classifier(report, classifier).findings
-
-
-@settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.data(), st.integers(3, 8), st.booleans())
-def test_any_counts_get_a_sentence(data, bins, categorical):
-    counts = st.lists(st.integers(0, 3), min_size=bins, max_size=bins).filter(any)
-    before = data.draw(counts)
-    kind = {"unseen_ratio": 0.0} if categorical else {}
-    score = feature("x", data.draw(counts), [n / sum(before) for n in before], **kind)
-    assert "training" in diagnose(score)
-    assert "nan" not in diagnose(score)
 
 
 def test_a_broken_join_is_told_apart_from_drift():

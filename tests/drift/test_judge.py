@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import jensenshannon
+from scipy.stats import ks_2samp, wasserstein_distance
 
 from benchmarks.accuracy import faults
 from benchmarks.accuracy.data import independent
@@ -44,10 +46,12 @@ def test_any_counts_get_a_verdict_that_a_reader_can_check(baseline, events, seed
         assert len(score.bins) == len(score.counts)
         assert score.reason
         assert (score.cause is not None) == score.skewed
-        assert score.cause != "distribution" or score.psi >= score.threshold
+        assert (score.kind is not None) == bool(score.finding) == score.skewed >= score.broken
+        assert "nan" not in score.finding
+        assert all(0 <= value < np.inf for value in score.distances.values())
 
 
-def test_a_verdict_does_not_depend_on_earlier_windows(baseline):
+def test_judging_a_window_changes_nothing(baseline):
     judge = Judge(baseline, Rules())
     first, _, again = (judge.window(random_window(baseline, 500, seed)) for seed in (0, 1, 0))
     assert [(s.psi, s.reason) for s in first.features] == [
@@ -123,7 +127,7 @@ def test_a_high_threshold_does_not_hide_broken_values(baseline, value, cause):
     live.loc[:299, "a"] = value
     [score] = scores(reports(baseline, live, "1000", thresholds={"a": 50}), "a")
     assert score.cause == cause
-    assert score.reason == f"30.0% of values are {cause}, against 0.0% in training"
+    assert score.finding == f"30% {cause}, none in training"
 
 
 def test_values_that_stop_being_missing_are_not_called_missing():
@@ -146,3 +150,41 @@ def test_ratios_say_where_the_strange_values_are(baseline):
 def test_an_eps_of_zero_gives_no_nan(baseline):
     [window] = reports(baseline, moved(), "1000", eps=0)
     assert np.isfinite([score.psi for score in window.features]).all()
+
+
+def test_distances_agree_with_scipy(baseline):
+    training, live = related(20_000), moved(5000, by=0.5)
+    [a] = scores(reports(baseline, live, "5000"), "a")
+    shares = a.counts / a.counts.sum()
+    assert a.distances == {
+        "jensen_shannon": pytest.approx(jensenshannon(a.expected, shares, base=2)),
+        "l_infinity": pytest.approx(abs(a.expected - shares).max()),
+        "total_variation": pytest.approx(abs(a.expected - shares).sum() / 2),
+        "kolmogorov_smirnov": pytest.approx(ks_2samp(training.a, live.a).statistic, abs=0.01),
+        "wasserstein": pytest.approx(wasserstein_distance(training.a, live.a), rel=0.15),
+    }
+    [size] = scores(reports(baseline, live, "5000"), "size")
+    assert set(size.distances) == {"jensen_shannon", "l_infinity", "total_variation"}
+
+
+@pytest.mark.parametrize(
+    ("draw", "fault"),
+    [
+        (lambda r, n: r.normal(600, 50, n), lambda x: np.where(np.arange(len(x)) % 7, x, -999)),
+        (lambda r, n: r.random(n) < 0.005, lambda x: x & False),
+        (lambda r, n: np.where(r.random(n) < 0.97, 0, r.lognormal(size=n)), lambda x: 100 * x),
+    ],
+    ids=["a sentinel", "a rare flag is never true", "a sparse column in another unit"],
+)
+def test_faults_that_hardly_move_the_psi_are_skew(draw, fault):
+    random = np.random.default_rng(0)
+    baseline, live = Baseline.fit(pd.DataFrame({"x": draw(random, 50_000)})), draw(random, 5000)
+    assert flagged(reports(baseline, pd.DataFrame({"x": live}), "5000")) == [set()]
+    assert flagged(reports(baseline, pd.DataFrame({"x": fault(live)}), "5000")) == [{"x"}]
+
+
+def test_a_common_value_with_fewer_decimals_is_no_flood():
+    random = np.random.default_rng(0)
+    x = np.where(random.random(40_000) < 0.25, 0.03728461, random.random(40_000))
+    baseline = Baseline.fit(pd.DataFrame({"x": x[:20_000]}))
+    assert share_flagged(reports(baseline, pd.DataFrame({"x": x[20_000:].round(6)}), "500")) == 0

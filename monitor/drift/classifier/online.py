@@ -11,8 +11,7 @@ from monitor.baseline.model import Baseline
 from monitor.drift.classifier.calibration import FLOOR, Calibration, calibrate
 from monitor.drift.classifier.learner import LEAST_BATCH, LEAST_EVIDENCE, Evidence, Learner, Scored
 from monitor.drift.classifier.reference import LEAST_REFERENCE_ROWS, Opponents, Pool
-from monitor.drift.hours import coverage
-from monitor.drift.norms import usable_history
+from monitor.drift.hours import coverage, usable_history
 from monitor.drift.report import ClassifierReport
 from monitor.drift.rules import Rules, watched_features
 from monitor.durations import DAY_MS

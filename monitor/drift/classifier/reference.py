@@ -8,8 +8,7 @@ import numpy as np
 
 from monitor.arrays import Bools, Codes, Floats, Ints
 from monitor.baseline.model import Baseline
-from monitor.drift.hours import HOURS, hours_of, on_any_day
-from monitor.drift.norms import usable_history
+from monitor.drift.hours import HOURS, hours_of, on_any_day, usable_history
 from monitor.features.schema import Feature
 
 LEAST_REFERENCE_ROWS = 30

@@ -10,7 +10,7 @@ from monitor.arrays import Floats, Ints
 from monitor.baseline.fit import fit
 from monitor.baseline.model import Baseline
 from monitor.baseline.options import FitOptions
-from monitor.drift.limits import novel_cells
+from monitor.drift.checks import novel_cells
 from monitor.drift.report import WindowReport
 from monitor.drift.rules import Rules
 from monitor.engine import Engine

@@ -21,12 +21,12 @@ Cutter = Callable[[int, Ints | None], Cut]  # given how many rows there are, and
 
 
 def replay(
-    rows: Events, cutter: Cutter, baseline: Baseline, rules: Rules
+    rows: Events, cutter: Cutter, baseline: Baseline, rules: Rules, timezone: str | None = None
 ) -> Iterator[WindowReport]:
     """The rows are read twice: to place them and choose the samples, and then to count them."""
     keys, times_ms = _survey(rows)
     cut = cutter(len(keys), times_ms)
-    engine = Engine(baseline, rules, cut.times_of)
+    engine = Engine(baseline, rules, cut.times_of, timezone=timezone)
     tallier, done = Tallier(baseline.schema), 0
     for batch, times_ms in rows():
         own = slice(done, done := done + len(batch))

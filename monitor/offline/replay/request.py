@@ -78,7 +78,8 @@ class Request:
         timezone = self.timezone or (history.timezone if history else "UTC")
         mapping = replace(self.mapping, headers={}, timezone=timezone)  # this checks the zone
         cutter = self._cutter(timezone)
-        return replay(self._rows(events, read, mapping), cutter, self.baseline, self.rules)
+        rows = self._rows(events, read, mapping)
+        return replay(rows, cutter, self.baseline, self.rules, timezone)
 
     @property
     def _by_rows(self) -> bool:

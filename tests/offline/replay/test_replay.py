@@ -83,7 +83,8 @@ def test_the_years_1_and_9999_stand_for_no_time(window, caplog):
 def test_a_step_that_does_not_divide_the_window_takes_two_panes_and_not_one_a_row():
     cut = by_rows(1000, 333, 1999, None, sort=False)
     assert len(set(cut.panes)) == 13
-    assert {int(((cut.panes >= s.start) & (cut.panes < s.end)).sum()) for s in cut.spans} == {1000}
+    held = {int(((cut.panes >= end - 1000) & (cut.panes < end)).sum()) for end, _ in cut.ends}
+    assert held == {1000}
 
 
 def test_months_follow_the_calendar_of_the_zone():
