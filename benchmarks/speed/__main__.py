@@ -18,7 +18,9 @@ from tests.support.broker import Broker, NoBroker
 CLIENTS = ["librdkafka", "kafka-python"]
 ON_KAFKA = [
     throughput.standard,
+    throughput.formats,
     throughput.shapes,
+    throughput.scouter,
     throughput.peers,
     live.trickle,
     live.scrape,
@@ -29,7 +31,7 @@ ON_KAFKA = [
     lasting.soak,
 ]
 SECTIONS = {section.__name__: section for section in [*ON_KAFKA, commands.start, commands.files]}
-USUAL = [name for name in SECTIONS if name != "soak"]
+USUAL = [name for name in SECTIONS if name not in ("scouter", "soak")]
 
 
 def parse_options() -> argparse.Namespace:
@@ -39,7 +41,7 @@ def parse_options() -> argparse.Namespace:
         epilog="\n".join(f"{name:9} {section.__doc__}" for name, section in SECTIONS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help="all but soak by default")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help="the usual ones by default")
     parser.add_argument("--scale", type=float, default=1, help="a share of the full sizes, to 1")
     parser.add_argument("--repeats", type=int, default=1, help="take the best of this many runs")
     parser.add_argument(

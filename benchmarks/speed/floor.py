@@ -1,4 +1,4 @@
-"""The floor: a client library's fetch and a typed parse, and nothing else. Run as a process."""
+"""The floor: a client library's fetch, and a typed parse that keeps nothing. Run as a process."""
 
 import gc
 import sys
@@ -79,6 +79,4 @@ def measure(job: Job, handle: Callable[[list[bytes]], object], window: int = 1) 
 if __name__ == "__main__":
     job = msgspec.json.decode(sys.argv[1], type=Job)
     parse = parser(job.shape)
-    # Dropping each result at once is quicker, as its memory is used again while still in cache.
-    kept = 0 if sys.argv[2] == "drop" else None
-    measure(job, lambda values: deque(map(parse, values), kept))
+    measure(job, lambda values: deque(map(parse, values), 0))

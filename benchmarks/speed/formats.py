@@ -1,16 +1,18 @@
 """The shape of a message, and the least work that parses one. The peers import this too."""
 
 from collections.abc import Callable
-from io import BytesIO
 from typing import Any
 
 import msgspec
 
+MODELS = "fraud", "churn", "credit"
+PREDICTION = "prediction"
+
 
 class Shape(msgspec.Struct, frozen=True):
     features: int = 50
-    unused: int = 0  # other fields beside them
-    nested: bool = False
+    envelope: bool = True  # with a request id, a model's name, a time and a prediction
+    unused: int = 0  # other fields beside the features
     rows: int = 1  # in one message
     format: str = "json"
 
@@ -22,48 +24,51 @@ class Shape(msgspec.Struct, frozen=True):
     def categorical(self) -> list[str]:
         return [f"cat_{i:02}" for i in range(self.features // 5)]
 
+    @property
+    def nullable(self) -> list[str]:
+        return self.numeric[3::4] + self.categorical[3::4] if self.envelope else []
+
     def fields(self, number: Any, text: Any) -> list[tuple[str, Any]]:
         return [(name, number) for name in self.numeric] + [(n, text) for n in self.categorical]
 
 
+def envelope_fields(text: Any, features: Any, number: Any, time: Any) -> list[tuple[str, Any]]:
+    names = "request_id", "model", "features", PREDICTION, "time"
+    return list(zip(names, (text, text, features, number, time), strict=True))
+
+
 def avro_schema(shape: Shape) -> dict[str, Any]:
-    fields = [{"name": name, "type": kind} for name, kind in shape.fields("double", "string")]
-    return {"type": "record", "name": "Event", "fields": fields}
+    def record(name: str, fields: list[tuple[str, Any]]) -> dict[str, Any]:
+        listed = [{"name": key, "type": kind} for key, kind in fields]
+        return {"type": "record", "name": name, "fields": listed}
+
+    features = record("Features", shape.fields(["null", "double"], ["null", "string"]))
+    time = {"type": "long", "logicalType": "timestamp-millis"}
+    return record("Event", envelope_fields("string", features, "double", time))
 
 
-def protobuf_file(shape: Shape) -> Any:
-    from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
-    from google.protobuf.descriptor_pb2 import FileDescriptorProto
+def protobuf_schema(shape: Shape) -> str:
+    def message(name: str, fields: list[tuple[str, str]]) -> str:
+        lines = (f"{kind} {key} = {number};" for number, (key, kind) in enumerate(fields, 1))
+        return f"message {name} {{ {' '.join(lines)} }}\n"
 
-    file = FileDescriptorProto(name="event.proto", syntax="proto3")
-    message = file.message_type.add(name="Event")
-    for number, (name, kind) in enumerate(shape.fields(Field.TYPE_DOUBLE, Field.TYPE_STRING), 1):
-        message.field.add(name=name, number=number, type=kind, label=Field.LABEL_OPTIONAL)
-    return file
-
-
-def protobuf_class(shape: Shape) -> Any:
-    from google.protobuf.message_factory import GetMessages
-
-    return GetMessages([protobuf_file(shape)])["Event"]
+    event = envelope_fields("string", "Features", "double", "google.protobuf.Timestamp")
+    return (
+        'syntax = "proto3"; import "google/protobuf/timestamp.proto";\n'
+        + message("Event", event)
+        + message("Features", shape.fields("optional double", "optional string"))
+    )
 
 
 def parser(shape: Shape) -> Callable[[bytes], Any]:
-    if shape.format == "avro":
-        from fastavro import parse_schema, schemaless_reader
-
-        schema = parse_schema(avro_schema(shape))
-        return lambda value: schemaless_reader(BytesIO(value[5:]), schema)
-    if shape.format == "protobuf":
-        parse = protobuf_class(shape).FromString
-        return lambda value: parse(value[6:])
-    kind = _struct(*shape.fields(float | None, str | None))
-    if shape.nested:
-        kind = _struct(("payload", _struct(("features", kind))))
+    """Of JSON. It leaves the time as text."""
+    kind = _struct(shape.fields(float | None, str | None))
+    if shape.envelope:
+        kind = _struct(envelope_fields(str, kind, float, str))
     if shape.rows > 1:
-        kind = _struct(("instances", list[kind]))
+        kind = _struct([("instances", list[kind])])
     return msgspec.json.Decoder(kind).decode
 
 
-def _struct(*fields: tuple[str, Any]) -> Any:
+def _struct(fields: list[tuple[str, Any]]) -> Any:
     return msgspec.defstruct("Part", fields, gc=False)

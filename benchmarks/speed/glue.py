@@ -1,6 +1,7 @@
 """A peer fed from Kafka as cheaply as we know how. Run as a process in that peer's environment.
 
 Each has librdkafka, a columnar JSON reader, and the tumbling window at which it is cheapest.
+It filters on the model, and reads neither the time nor the id.
 """
 
 import io
@@ -10,7 +11,7 @@ from collections.abc import Callable
 import msgspec
 
 from benchmarks.speed.floor import Job, measure
-from benchmarks.speed.formats import Shape
+from benchmarks.speed.formats import MODELS, PREDICTION, Shape, envelope_fields
 
 Handle = Callable[[list[bytes]], None]
 
@@ -19,15 +20,17 @@ def scouter(training: str, shape: Shape) -> Handle:
     import polars as pl
     from scouter import Drifter, PsiDriftConfig
 
-    schema = dict(shape.fields(pl.Float64, pl.String))
+    features = pl.Struct(dict(shape.fields(pl.Float64, pl.String)))
+    schema = dict(envelope_fields(pl.String, features, pl.Float64, pl.String)[1:-1])
     drifter = Drifter()
     config = PsiDriftConfig(categorical_features=shape.categorical)
-    profile = drifter.create_drift_profile(pl.read_parquet(training, columns=list(schema)), config)
+    profile = drifter.create_drift_profile(pl.read_parquet(training, columns=_names(shape)), config)
 
     def handle(values: list[bytes]) -> None:
         frame = pl.read_ndjson(b"\n".join(values), schema=schema)
+        frame = frame.filter(model=MODELS[0]).drop("model").unnest("features")
         assert len(frame) == len(values)
-        assert len(drifter.compute_drift(frame, profile).features) == shape.features
+        assert len(drifter.compute_drift(frame, profile).features) == len(_names(shape))
 
     return handle
 
@@ -36,7 +39,7 @@ def nannyml(training: str, shape: Shape) -> Handle:
     from nannyml import UnivariateDriftCalculator
 
     calculator = UnivariateDriftCalculator(
-        shape.numeric + shape.categorical,
+        _names(shape),
         continuous_methods=["jensen_shannon"],
         categorical_methods=["jensen_shannon"],
         chunk_number=1,
@@ -47,7 +50,7 @@ def nannyml(training: str, shape: Shape) -> Handle:
 def nannyml_classifier(training: str, shape: Shape) -> Handle:
     from nannyml import DomainClassifierCalculator
 
-    calculator = DomainClassifierCalculator(shape.numeric + shape.categorical, chunk_number=1)
+    calculator = DomainClassifierCalculator(_names(shape), chunk_number=1)
     return _calculating(calculator.fit(_reference(training, shape)[:20_000]), shape)
 
 
@@ -55,7 +58,9 @@ def evidently(training: str, shape: Shape) -> Handle:
     from evidently import DataDefinition, Dataset, Report
     from evidently.metrics import DriftedColumnsCount
 
-    columns = DataDefinition(numerical_columns=shape.numeric, categorical_columns=shape.categorical)
+    columns = DataDefinition(
+        numerical_columns=[*shape.numeric, PREDICTION], categorical_columns=shape.categorical
+    )
     reference = Dataset.from_pandas(_reference(training, shape), columns)
 
     def handle(values: list[bytes]) -> None:
@@ -63,6 +68,10 @@ def evidently(training: str, shape: Shape) -> Handle:
         assert Report([DriftedColumnsCount(method="psi")]).run(current, reference).metric_results
 
     return handle
+
+
+def _names(shape: Shape) -> list[str]:
+    return [*shape.numeric, *shape.categorical, PREDICTION]
 
 
 def _calculating(calculator, shape: Shape) -> Handle:
@@ -75,17 +84,20 @@ def _calculating(calculator, shape: Shape) -> Handle:
 def _reference(training: str, shape: Shape):
     import pandas as pd
 
-    frame = pd.read_parquet(training, columns=shape.numeric + shape.categorical)
+    frame = pd.read_parquet(training, columns=_names(shape))
     return frame.astype(dict.fromkeys(shape.categorical, "category"))
 
 
 def _frame(values: list[bytes], shape: Shape):
     import pyarrow as pa
-    from pyarrow import json
+    from pyarrow import compute, json
 
-    schema = pa.schema(shape.fields(pa.float64(), pa.string()))
-    options = json.ReadOptions(use_threads=False), json.ParseOptions(explicit_schema=schema)
-    table = json.read_json(io.BytesIO(b"\n".join(values)), *options)
+    features = pa.struct(shape.fields(pa.float64(), pa.string()))
+    schema = pa.schema(envelope_fields(pa.string(), features, pa.float64(), pa.string())[1:-1])
+    parse = json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+    table = json.read_json(io.BytesIO(b"\n".join(values)), json.ReadOptions(False), parse)
+    table = table.filter(compute.field("model") == MODELS[0]).drop_columns("model").flatten()
+    table = table.rename_columns(_names(shape))
     assert len(table) == len(values)
     return table.to_pandas(strings_to_categorical=True, use_threads=False)
 

@@ -10,7 +10,7 @@ from benchmarks.speed.floor import PARTITIONS
 from benchmarks.speed.throughput import EVENTS_A_SECOND, backlog
 from benchmarks.speed.traffic import Traffic, now_ms, spread
 from benchmarks.speed.watched import Watched, watched
-from benchmarks.speed.workloads import SHAPES, STANDARD, Workload, table
+from benchmarks.speed.workloads import FLAT, SMALL, Workload, table
 from monitor import Baseline
 from monitor.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
 from tests.support.polling import eventually
@@ -22,7 +22,7 @@ def restart(bench: Bench) -> Iterator[Row]:
     """From a new process to scores in every window, with a day of counts in the store."""
     client, events = bench.clients[0], bench.scaled(200_000, 40_000)
     with bench.topics(1, PARTITIONS) as [topic], _on_kafka(bench) as on_kafka:
-        traffic = Traffic(bench.bootstrap, [topic], STANDARD.values(events))
+        traffic = Traffic(bench.bootstrap, [topic], FLAT.values(events))
         traffic.send(spread(now_ms() - 24 * HOUR_MS, now_ms(), events))
         models = _models(bench, topic)
         on_sqlite = {"state": {"path": str(bench.folder / "restart")}}
@@ -42,10 +42,10 @@ def restart(bench: Bench) -> Iterator[Row]:
 def retrain(bench: Bench) -> Iterator[Row]:
     """From replacing the baseline file to scores against it, behind a million events."""
     path = bench.folder / "retrained.skewd"
-    path.write_bytes(STANDARD.save_baseline(bench.folder).read_bytes())
+    path.write_bytes(FLAT.save_baseline(bench.folder).read_bytes())
     (retrained := Baseline.fit(table(50, 100_000, seed=4))).save(new := path.with_suffix(".new"))
-    with backlog(bench, STANDARD) as events:
-        traffic = Traffic(bench.bootstrap, [events.topic], STANDARD.values(20_000))
+    with backlog(bench, FLAT) as events:
+        traffic = Traffic(bench.bootstrap, [events.topic], FLAT.values(20_000))
         model = {"name": "bench", "topic": events.topic, "baseline": path}
         with (
             traffic.live(lambda elapsed_s: EVENTS_A_SECOND * elapsed_s),
@@ -77,7 +77,7 @@ def _burst_us(bench: Bench, count: int) -> float:
     events, warm_up = bench.scaled(800_000, 10_000), 10_000
     burst_start_ms = now_ms() - events * SECOND_MS // EVENTS_A_SECOND
     with bench.topics(1, PARTITIONS) as [topic], _on_kafka(bench) as store, ExitStack() as stack:
-        traffic = Traffic(bench.bootstrap, [topic], STANDARD.values(events), atomic=True)
+        traffic = Traffic(bench.bootstrap, [topic], FLAT.values(events), atomic=True)
         # It ends early, since the clock runs on while the replicas wait for each other.
         traffic.send(spread(burst_start_ms - 4 * MINUTE_MS, burst_start_ms - MINUTE_MS, warm_up))
         models = _models(bench, topic)
@@ -106,7 +106,7 @@ def _burst_us(bench: Bench, count: int) -> float:
 
 def soak(bench: Bench) -> Iterator[Row]:
     """Memory and state at each quarter of 20 million events over three simulated weeks."""
-    workload, state = SHAPES[0], bench.folder / "soak"
+    workload, state = SMALL, bench.folder / "soak"
     events = bench.scaled(20_000_000) // _SOAK_PARTS
     part_ms = bench.scaled(21 * DAY_MS, HOUR_MS) // _SOAK_PARTS
     start_ms, memory_mb, state_mb = now_ms() - _SOAK_PARTS * part_ms, [], []
@@ -133,7 +133,7 @@ def soak(bench: Bench) -> Iterator[Row]:
         )
 
 
-def _models(bench: Bench, topic: str, workload: Workload = STANDARD) -> list[dict[str, Any]]:
+def _models(bench: Bench, topic: str, workload: Workload = FLAT) -> list[dict[str, Any]]:
     return [{"name": "bench", "topic": topic, "baseline": workload.save_baseline(bench.folder)}]
 
 

@@ -13,7 +13,7 @@ from benchmarks.speed.floor import PARTITIONS
 from benchmarks.speed.throughput import EVENTS_A_SECOND
 from benchmarks.speed.traffic import Traffic, now_ms
 from benchmarks.speed.watched import Metrics, watched
-from benchmarks.speed.workloads import STANDARD
+from benchmarks.speed.workloads import FLAT
 from monitor import Baseline
 from monitor.durations import HOUR_MS, MINUTE_MS, SECOND_MS
 from monitor.windows.clock import GRACE_MS
@@ -92,8 +92,8 @@ def delay(bench: Bench) -> Iterator[Row]:
 
 def _with_history(bench: Bench, topics: list[str], partitions: int) -> Traffic:
     """Enough of a past that every default window is scored."""
-    traffic = Traffic(bench.bootstrap, topics, STANDARD.values(20_000), partitions)
-    STANDARD.save_baseline(bench.folder)
+    traffic = Traffic(bench.bootstrap, topics, FLAT.values(20_000), partitions)
+    FLAT.save_baseline(bench.folder)
     recent_ms = now_ms() - 10 * MINUTE_MS
     traffic.send(range(recent_ms - 24 * HOUR_MS, recent_ms, MINUTE_MS))
     traffic.send(range(recent_ms, now_ms(), SECOND_MS))
@@ -106,7 +106,7 @@ def _models(bench: Bench, topics: list[str]) -> list[dict[str, Any]]:
         replace(baseline, notes=(f"copy {number}",)).save(path := bench.folder / f"{number}.copy")
         return path
 
-    baseline = Baseline.load(STANDARD.save_baseline(bench.folder))
+    baseline = Baseline.load(FLAT.save_baseline(bench.folder))
 
     return [
         {"name": f"m{i}", "topic": topic, "baseline": copy(i)} for i, topic in enumerate(topics)

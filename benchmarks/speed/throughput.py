@@ -1,7 +1,7 @@
 """Events per CPU-second through a backlog: the daemon, its floor and the peers."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from operator import attrgetter
@@ -13,10 +13,11 @@ import pyarrow.parquet as pq
 from benchmarks.environments import NO_TELEMETRY, python_of
 from benchmarks.speed.bench import Bench, Row, check
 from benchmarks.speed.floor import PARTITIONS, Done, Job
+from benchmarks.speed.formats import MODELS
 from benchmarks.speed.processes import finish
 from benchmarks.speed.traffic import Traffic, now_ms
-from benchmarks.speed.watched import watched
-from benchmarks.speed.workloads import DIRTY, SHAPES, STANDARD, Workload
+from benchmarks.speed.watched import Metrics, watched
+from benchmarks.speed.workloads import DIRTY, FORMATS, SHAPES, STANDARD, Workload
 from monitor.durations import MINUTE_MS, SECOND_MS
 from tests.support.registry import MockRegistry
 
@@ -68,24 +69,21 @@ class Backlog:
     topic: str
     stamps_ms: np.ndarray
 
-    def against_floor(self, client: str, goal: float) -> tuple[Speed, Row]:
+    def against_floor(
+        self, client: str, goal: float | None, as_json: "Backlog | None" = None
+    ) -> tuple[Speed, Row]:
         """The best of each, run by turns so that both meet the same machine."""
         runs = [
-            (self.floor(client, "keep"), self.floor(client, "drop"), self.daemon(client))
+            ((as_json or self).floor(client), self.daemon(client))
             for _ in range(self.bench.repeats)
         ]
-        floor, dropping, daemon = (
-            max(each, key=attrgetter("rate")) for each in zip(*runs, strict=True)
-        )
-        ratio = daemon.rate / floor.rate
-        measured = (
-            f"{daemon}: {ratio:.2f} of its floor of {floor.rate:,.0f}, "
-            f"{daemon.rate / dropping.rate:.2f} of a dropping floor of {dropping.rate:,.0f}"
-        )
-        return daemon, Row(f"{self.workload.name}, {client}", measured, f"{goal}", ratio >= goal)
+        floor, daemon = (max(each, key=attrgetter("rate")) for each in zip(*runs, strict=True))
+        ratio, work = daemon.rate / floor.rate, f"{self.workload.name}, {client}"
+        measured = f"{daemon}: {ratio:.2f} of a floor of {floor.rate:,.0f}"
+        return daemon, Row(work, measured, f"{goal or ''}", ratio >= goal if goal else None)
 
-    def floor(self, client: str, results: str) -> Speed:
-        return self._process(sys.executable, "floor", client, len(self.stamps_ms), results)
+    def floor(self, client: str) -> Speed:
+        return self._process(sys.executable, "floor", client, len(self.stamps_ms))
 
     def peer(self, peer: Peer) -> Speed:
         training = self.bench.folder / "training.parquet"
@@ -101,27 +99,31 @@ class Backlog:
         workload = self.workload
         rows = workload.rows_by_message(len(self.stamps_ms))
         baseline = workload.save_baseline(self.bench.folder)
-        model = {"name": "bench", "topic": self.topic, "baseline": baseline}
+        models = [
+            {"name": n, "topic": self.topic, "baseline": baseline, "events": workload.mapping(n)}
+            for n in MODELS[: workload.models]
+        ]
+        last_ms = self.stamps_ms[-1 - len(models)]
+
+        def scored(metrics: Metrics) -> bool:
+            ends = metrics.values("skewd_window_end_timestamp_seconds", window="5m")
+            return (
+                metrics.total("skewd_events_total") >= rows.sum()
+                and 1000 * min(ends, default=0) > last_ms
+                and len(metrics.values("skewd_psi", window="5m", feature="num_00")) == len(models)
+                and len(metrics.values("skewd_adversarial_auc")) == len(models)
+            )
+
         with ExitStack() as stack:
             more = {}
             if workload.shape.format != "json":
                 registry = stack.enter_context(MockRegistry())
                 registry.register("bench", workload.registered(), schema_id=1)
                 more["schema_registry"] = {"url": registry.url}
-            models = [model | {"events": workload.mapping()}]
             daemon = stack.enter_context(watched(self.bench, client, models, **more))
-            metrics = daemon.until(
-                lambda m: (
-                    m.total("skewd_events_total") >= rows.sum()
-                    and m.total("skewd_window_end_timestamp_seconds", window="5m") * 1000
-                    > self.stamps_ms[-2]
-                    and bool(
-                        m.values("skewd_psi", window="5m") and m.values("skewd_adversarial_auc")
-                    )
-                )
-            )
+            metrics = daemon.until(scored)
             cpu_s, peak_mb = daemon.cpu_s() - daemon.start_up_cpu_s, daemon.peak_mb()
-        end_ms = metrics.total("skewd_window_end_timestamp_seconds", window="5m") * 1000
+        end_ms = max(metrics.values("skewd_window_end_timestamp_seconds", window="5m")) * 1000
         inside = (end_ms - _WINDOW_MS <= self.stamps_ms) & (self.stamps_ms < end_ms)
         check("the count of events", metrics.total("skewd_events_total"), rows.sum())
         check("the count of rejects", metrics.total("skewd_events_rejected_total"), sum(rows == 0))
@@ -129,9 +131,10 @@ class Backlog:
             "the 5m window", metrics.total("skewd_window_events", window="5m"), rows[inside].sum()
         )
         read = sum(
-            ratio < 0.05 for ratio in metrics.values("skewd_feature_missing_ratio", window="5m")
+            ratio < 0.2 for ratio in metrics.values("skewd_feature_missing_ratio", window="5m")
         )
-        check("the count of features found", read, workload.shape.features)
+        features = len(models) * (workload.shape.features + workload.shape.envelope)
+        check("the count of features found", read, features)
         start_up = f"{daemon.start_up_s:.1f} s, {daemon.start_up_cpu_s:.1f} CPU-seconds"
         return Speed(rows.sum() / cpu_s, peak_mb, start_up)
 
@@ -148,14 +151,15 @@ class Backlog:
 
 @contextmanager
 def backlog(bench: Bench, workload: Workload) -> Iterator[Backlog]:
-    """All but its last message end with a pane, and the last one closes that pane."""
+    """It ends with a pane, and with one more message for each model, which closes that pane."""
     messages = bench.scaled(workload.messages, 3000 // workload.shape.rows)
     end_ms = (now_ms() // _PANE_MS - 1) * _PANE_MS
     gap_ms = SECOND_MS * workload.shape.rows / EVENTS_A_SECOND
     stamps_ms = end_ms - 1 - (gap_ms * np.arange(messages)[::-1]).astype(np.int64)
-    stamps_ms[-1] = end_ms + 5 * SECOND_MS
+    stamps_ms[-workload.models :] = end_ms + 5 * SECOND_MS
     with bench.topics(1, PARTITIONS) as [topic]:
-        Traffic(bench.bootstrap, [topic], workload.values(messages)).send(stamps_ms.tolist())
+        values = workload.values(messages)
+        Traffic(bench.bootstrap, [topic], values, ending=workload.ending).send(stamps_ms.tolist())
         yield Backlog(bench, workload, topic, stamps_ms)
 
 
@@ -165,7 +169,7 @@ def standard(bench: Bench) -> Iterator[Row]:
     with backlog(bench, STANDARD) as events:
         for client in bench.clients:
             clean[client], row = events.against_floor(
-                client, 0.7 if client == "librdkafka" else 0.8
+                client, STANDARD.goal if client == "librdkafka" else 0.85
             )
             yield row
             peak_mb = clean[client].peak_mb
@@ -182,19 +186,32 @@ def standard(bench: Bench) -> Iterator[Row]:
     )
 
 
+def formats(bench: Bench) -> Iterator[Row]:
+    """The standard event as Avro and as Protobuf, against its floor as JSON."""
+    with backlog(bench, STANDARD) as as_json:
+        for workload in FORMATS:
+            with backlog(bench, workload) as events:
+                yield events.against_floor(bench.clients[0], workload.goal, as_json)[1]
+
+
 def shapes(bench: Bench) -> Iterator[Row]:
     """Other kinds of message, each against its own floor."""
     for workload in SHAPES:
         with backlog(bench, workload) as events:
-            yield events.against_floor(bench.clients[0], 0.5)[1]
+            yield events.against_floor(bench.clients[0], workload.goal)[1]
 
 
-def peers(bench: Bench) -> Iterator[Row]:
+def scouter(bench: Bench) -> Iterator[Row]:
+    """The quickest peer alone, on the standard event."""
+    return peers(bench, PEERS[:1])
+
+
+def peers(bench: Bench, chosen: Sequence[Peer] = PEERS) -> Iterator[Row]:
     """Other tools on the standard event, with fetch and parse counted on both sides."""
     with backlog(bench, STANDARD) as events:
         ours = events.daemon("librdkafka")
         yield Row("skewd beside the peers", str(ours))
-        for peer in PEERS:
+        for peer in chosen:
             theirs = events.peer(peer)
             times = ours.rate / theirs.rate
             work = f"{peer.name}, windows of {peer.window:,}; no {peer.lacks}"

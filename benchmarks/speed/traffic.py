@@ -30,6 +30,7 @@ class Traffic:
         values: list[bytes],
         partitions: int = PARTITIONS,
         atomic: bool = False,
+        ending: Callable[[int], bytes] = lambda _: b"",
     ) -> None:
         """With `atomic`, each `send` is a transaction, so that its messages appear at once."""
         config = {"bootstrap.servers": bootstrap, "enable.idempotence": True}
@@ -39,6 +40,7 @@ class Traffic:
         if atomic:
             self._producer.init_transactions(60)
         self._topics, self._values, self._partitions = topics, cycle(values), partitions
+        self._ending = ending  # of a message, from its time
         self.sent = 0  # to each topic
 
     def send(self, stamps_ms: Iterable[int]) -> None:
@@ -46,7 +48,7 @@ class Traffic:
             self._producer.begin_transaction()
         for stamp, value in zip(stamps_ms, self._values, strict=False):
             for topic in self._topics:
-                self._produce(topic, value, stamp)
+                self._produce(topic, value + self._ending(stamp), stamp)
             self.sent += 1
         self._producer.flush(300)
         if self._atomic:

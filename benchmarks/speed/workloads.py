@@ -1,10 +1,12 @@
 """Seeded training data, and the shapes in which events like it are sent."""
 
-import base64
 import io
 import json
-from collections.abc import Sequence
+import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +14,17 @@ import fastavro
 import msgspec
 import numpy as np
 import pyarrow as pa
+from google.protobuf.message_factory import GetMessages
 
-from benchmarks.speed.formats import Shape, avro_schema, protobuf_class, protobuf_file
+from benchmarks.speed.formats import MODELS, PREDICTION, Shape, avro_schema, protobuf_schema
 from monitor import Baseline
 from monitor.durations import DAY_MS
+from monitor.events.protoc import compile_schema
 
 TIME = "at"
 _DISTINCT_VALUES = 2_000_000  # events repeat after this many values
 _START_MS = 1_700_000_000_000
+_NULLS = 0.1
 
 
 def table(features: int, rows: int, seed: int) -> pa.Table:
@@ -43,51 +48,86 @@ class Workload:
     name: str
     messages: int  # at full size; no more than a first start rewinds
     shape: Shape
+    goal: float | None = None  # as a share of the floor
+    models: int = 1  # that the messages are shared out among
     segments: bool = False
     dirty: bool = False  # every tenth message has a NaN literal, and every hundredth is cut short
 
+    def rows(self, count: int, seed: int) -> pa.Table:
+        rows, random = table(self.shape.features, count, seed), np.random.default_rng([seed, 1])
+        if self.shape.envelope:
+            scores = 1 / (1 + np.exp(2 - rows["num_01"].to_numpy() - rows["num_02"].to_numpy()))
+            rows = rows.append_column(PREDICTION, [np.round(scores, 5)])
+        for name in self.shape.nullable:
+            kept = pa.array(np.arange(count), mask=random.random(count) < _NULLS)
+            rows = rows.set_column(rows.column_names.index(name), name, rows[name].take(kept))
+        return rows
+
     def training(self) -> pa.Table:
-        features = self.shape.features
-        return table(features, min(100_000, 10_000_000 // features), seed=1)
+        return self.rows(min(100_000, 10_000_000 // self.shape.features), seed=1)
 
     def save_baseline(self, folder: Path) -> Path:
-        path = folder / f"{self.shape.features}-{self.segments}.skewd"
+        shape = self.shape
+        path = folder / f"{shape.features}-{shape.envelope}-{self.segments}.skewd"
         if not path.exists():
-            segment_by = self.shape.categorical[0] if self.segments else None
-            Baseline.fit(self.training(), segment_by=segment_by).save(path)
+            Baseline.fit(
+                self.training(),
+                segment_by=shape.categorical[0] if self.segments else None,
+                prediction=PREDICTION if shape.envelope else None,
+            ).save(path)
         return path
 
-    def mapping(self) -> dict[str, str]:
-        if self.shape.nested:
-            return {"features": "payload.features"}
+    def mapping(self, model: str = MODELS[0]) -> dict[str, Any]:
+        if self.shape.envelope:
+            paths = {"features": "features", "fields": {PREDICTION: PREDICTION}, "time": "time"}
+            return paths | {"where": {"model": model}}
         return {"features": "instances[]"} if self.shape.rows > 1 else {}
 
     def registered(self) -> dict[str, str]:
         """Its schema as a registry holds it."""
         if self.shape.format == "avro":
             return {"schema": json.dumps(avro_schema(self.shape))}
-        serialized = protobuf_file(self.shape).SerializeToString()
-        return {"schemaType": "PROTOBUF", "schema": base64.b64encode(serialized).decode()}
+        return {"schemaType": "PROTOBUF", "schema": protobuf_schema(self.shape)}
 
     def values(self, most: int) -> list[bytes]:
-        """Messages to send round and round: a multiple of a hundred. A schema has the id 1."""
+        """Messages to send round and round: a multiple of 300. A schema has the id 1.
+
+        One with an envelope ends where its time begins: see `ending`.
+        """
         shape = self.shape
         width = shape.rows * (shape.features + shape.unused)
-        count = 100 * max(1, min(most, _DISTINCT_VALUES // width) // 100)
-        rows = table(shape.features, count * shape.rows, seed=2).drop_columns(TIME).to_pylist()
+        count = 300 * max(1, min(most, _DISTINCT_VALUES // width) // 300)
+        documents = self._documents(self.rows(count * shape.rows, 2).drop_columns(TIME).to_pylist())
         if shape.format == "avro":
-            schema = fastavro.parse_schema(avro_schema(shape))
-            return [b"\0\0\0\0\1" + _avro(schema, row) for row in rows]
+            schema = avro_schema(shape)
+            schema = fastavro.parse_schema(schema | {"fields": schema["fields"][:-1]})
+            return [b"\0\0\0\0\1" + _avro(schema, own) for own in documents]
         if shape.format == "protobuf":
-            event = protobuf_class(shape)
-            return [b"\0\0\0\0\1\0" + event(**row).SerializeToString() for row in rows]
-        values = list(map(msgspec.json.encode, self._documents(rows)))
+            return [b"\0\0\0\0\1\0" + self._event(**own).SerializeToString() for own in documents]
+        values = list(map(msgspec.json.encode, documents))
         if self.dirty:
             for i in range(3, count, 10):
-                nan = rows[i] | {shape.numeric[i % len(shape.numeric)]: float("nan")}
-                values[i] = json.dumps(nan, separators=(",", ":")).encode()
+                documents[i]["features"][shape.numeric[i % len(shape.numeric)]] = float("nan")
+                values[i] = json.dumps(documents[i], separators=(",", ":")).encode()
             values[0::100] = [value[:400] for value in values[0::100]]
-        return values
+        return [value[:-1] for value in values] if shape.envelope else values
+
+    @cached_property
+    def ending(self) -> Callable[[int], bytes]:
+        """What ends a message of a given time."""
+
+        def ending(ms: int) -> bytes:
+            if not self.shape.envelope:
+                return b""
+            if self.shape.format == "avro":
+                return _avro("long", ms)
+            if self.shape.format == "protobuf":
+                time = {"seconds": ms // 1000, "nanos": ms % 1000 * 10**6}
+                return self._event(time=time).SerializeToString()
+            text = datetime.fromtimestamp(ms / 1000, UTC).isoformat(timespec="milliseconds")
+            return b',"time":"%sZ"}' % text[:23].encode()
+
+        return lru_cache(1)(ending)
 
     def rows_by_message(self, messages: int) -> np.ndarray:
         """How many events each should count for."""
@@ -96,11 +136,20 @@ class Workload:
             rows[0::100] = 0
         return rows
 
-    def _documents(self, rows: list[dict[str, Any]]) -> Sequence[object]:
-        shape = self.shape
-        if shape.nested:
+    @cached_property
+    def _event(self) -> Any:
+        return GetMessages(compile_schema([("", protobuf_schema(self.shape))]))["Event"]
+
+    def _documents(self, rows: list[dict[str, Any]]) -> list[Any]:
+        shape, random = self.shape, np.random.default_rng(4)
+        if shape.envelope:
             return [
-                {"id": f"request-{i}", "model": {"version": 7}, "payload": {"features": row}}
+                {
+                    "request_id": str(uuid.UUID(bytes=random.bytes(16))),
+                    "model": MODELS[i % self.models],
+                    "features": row,
+                    PREDICTION: row.pop(PREDICTION),
+                }
                 for i, row in enumerate(rows)
             ]
         if shape.rows > 1:
@@ -114,20 +163,25 @@ class Workload:
         return rows
 
 
-def _avro(schema: Any, row: dict[str, Any]) -> bytes:
-    fastavro.schemaless_writer(stream := io.BytesIO(), schema, row)
+def _avro(schema: Any, value: Any) -> bytes:
+    fastavro.schemaless_writer(stream := io.BytesIO(), schema, value)
     return stream.getvalue()
 
 
-STANDARD = Workload("standard events", 1_000_000, Shape())
-DIRTY = Workload("1% malformed and 10% with NaN", 1_000_000, Shape(), dirty=True)
+STANDARD = Workload("standard events", 1_000_000, Shape(), 0.6)
+FLAT = Workload("flat JSON", 1_000_000, Shape(envelope=False), 0.7)
+SMALL = Workload("10 flat features", 800_000, Shape(features=10, envelope=False))
+DIRTY = Workload("1% malformed and 10% with NaN", 500_000, Shape(), dirty=True)
+FORMATS = [
+    Workload("Avro", 1_000_000, Shape(format="avro"), 0.9),
+    Workload("Protobuf", 1_000_000, Shape(format="protobuf"), 0.9),
+]
 SHAPES = [
-    Workload("10 features", 800_000, Shape(features=10)),
-    Workload("1,000 features", 50_000, Shape(features=1000)),
-    Workload("nested", 400_000, Shape(nested=True)),
-    Workload("5 features of 200 fields", 250_000, Shape(features=5, unused=195)),
-    Workload("20 rows a message", 30_000, Shape(rows=20)),
-    Workload("Avro", 150_000, Shape(format="avro")),
-    Workload("Protobuf", 500_000, Shape(format="protobuf")),
-    Workload("segments", 400_000, Shape(), segments=True),
+    FLAT,
+    Workload("three models on one topic", 1_000_000, Shape(), 0.55, models=3),
+    Workload("segments", 1_000_000, Shape(), 0.55, segments=True),
+    Workload("1,000 features", 50_000, Shape(features=1000), 0.55),
+    SMALL,
+    Workload("5 features of 200 fields", 250_000, Shape(5, envelope=False, unused=195)),
+    Workload("20 rows a message", 30_000, Shape(envelope=False, rows=20)),
 ]
