@@ -22,13 +22,15 @@ def scouter(training: str, shape: Shape) -> Handle:
 
     features = pl.Struct(dict(shape.fields(pl.Float64, pl.String)))
     schema = dict(envelope_fields(pl.String, features, pl.Float64, pl.String)[1:-1])
+    filled = pl.col(shape.categorical).fill_null("null")  # it takes no null category
     drifter = Drifter()
     config = PsiDriftConfig(categorical_features=shape.categorical)
-    profile = drifter.create_drift_profile(pl.read_parquet(training, columns=_names(shape)), config)
+    reference = pl.read_parquet(training, columns=_names(shape)).with_columns(filled)
+    profile = drifter.create_drift_profile(reference, config)
 
     def handle(values: list[bytes]) -> None:
         frame = pl.read_ndjson(b"\n".join(values), schema=schema)
-        frame = frame.filter(model=MODELS[0]).drop("model").unnest("features")
+        frame = frame.filter(model=MODELS[0]).drop("model").unnest("features").with_columns(filled)
         assert len(frame) == len(values)
         assert len(drifter.compute_drift(frame, profile).features) == len(_names(shape))
 

@@ -35,6 +35,7 @@ class Record(msgspec.Struct, gc=False):
     """A JSON object, parsed for the wanted keys alone."""
 
     places: ClassVar[dict[str, int]]
+    floats: ClassVar[set[int]]  # the places that have held nothing else so far
 
 
 class Column:
@@ -135,10 +136,50 @@ class Column:
         if kind is dict:
             return (Column(list(map(dict.get, objects, repeat(k), repeat(ABSENT)))) for k in keys)
         places, names = [kind.places[key] for key in keys], kind.__struct_fields__
-        if len(keys) == 1 or len(names) > 4 * len(keys):
+        if len(names) > 4 * len(keys):
             return (Column(list(map(attrgetter(names[place]), objects))) for place in places)
-        cells = flatten(map(astuple, objects))
-        return [Column(cells[place :: len(names)]) for place in places]
+        columns = _transposed(flatten(map(astuple, objects)), len(names), kind.floats)
+        self._children.update(zip(kind.places, columns, strict=True))
+        return map(columns.__getitem__, places)
+
+
+class _Floats(Column):
+    """NaN is absent, since a JSON parser gives no other."""
+
+    def __init__(self, floats: Floats) -> None:
+        self._floats, self._children = floats, {}
+
+    def __len__(self) -> int:
+        return len(self._floats)
+
+    @property
+    def values(self) -> Sequence[Any]:
+        return [value if value == value else ABSENT for value in self._floats.tolist()]
+
+    def numbers(self) -> Floats:
+        return self._floats
+
+    def take(self, rows: Ints) -> Column:
+        return _Floats(self._floats[rows])
+
+    def _is_absent(self) -> bool:
+        return bool(np.isnan(self._floats).all())
+
+
+def _transposed(cells: list[Any], width: int, floats: set[int]) -> list[Column]:
+    """Rows that lie end to end, as columns. Places that hold more than floats leave `floats`.
+
+    The floats are read in one go and in the order that they were made in, which is twice as quick.
+    """
+    others: dict[int, Column] = {}
+    zeros = [0.0] * (len(cells) // width)
+    while True:
+        for place in set(range(width)).difference(floats, others):
+            others[place], cells[place::width] = Column(cells[place::width]), zeros
+        if (read := _as_floats(cells)) is not None:
+            columns = read.astype(np.float64).reshape(-1, width).T
+            return [others[i] if i in others else _Floats(columns[i]) for i in range(width)]
+        floats -= {place for place in floats if _as_floats(cells[place::width]) is None}
 
 
 def absent(rows: int) -> Column:

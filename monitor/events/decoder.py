@@ -20,7 +20,7 @@ from monitor.kafka.client import Messages
 # Past this many times the widest model's paths, one type for all costs more than a skim.
 _MOST_PATHS = 2.5
 # Enough to pay for the work on each column, and few enough to stay in the CPU's cache.
-_CHUNK_BYTES = 3_000_000
+_CHUNK_BYTES = 1_500_000
 
 
 class Decoder:

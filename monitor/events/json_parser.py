@@ -10,7 +10,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from enum import Enum
+from functools import lru_cache
+from typing import Any, Literal, cast
 
 import msgspec
 import numpy as np
@@ -28,9 +30,11 @@ from monitor.events.decoded import (
 from monitor.events.mapping import Path
 
 # A number's integers are parsed as floats, and "text" is left as the JSON that it was.
-Use = Literal["number", "scalar", "whole", "text"]
+# A tuple is a scalar, with the texts that it usually is.
+Use = Literal["number", "scalar", "whole", "text"] | tuple[str, ...]
 
 _REFIT_MESSAGES = 20_000
+_MOST_USUAL = 100  # with more categories, new ones are common, and each of those costs a call
 _UNREADABLE = (ValueError, RecursionError)
 _INVALID = "[]"  # no number and no category, like an infinity
 _TOKEN = re.compile(
@@ -82,21 +86,40 @@ class Layout:
             return msgspec.Raw
         if self.uses & {"whole", "text"} or any(map(_NEEDS_ESCAPE.search, self.members)):
             return Any
-        scalar: Any = float | str | bool | None
-        if "scalar" in self.uses:
+        usual = frozenset().union(*(use for use in self.uses if isinstance(use, tuple)))
+        scalar: Any = float | bool | None | _text_type(usual)
+        if self.uses - {"number"}:
             scalar |= int
         item = self.item.parsed_type() if self.item else Any
         return scalar | list[item] | (self._record() if self.members else dict)  # type: ignore[valid-type]
 
     def _record(self) -> type:
         keys = {f"field{i}": key for i, key in enumerate(self.members)}
+        places = {key: i for i, key in enumerate(self.members)}
         return msgspec.defstruct(
             "Record",
             [(name, self.members[key].parsed_type(), ABSENT) for name, key in keys.items()],
             bases=(Record,),
-            namespace={"places": {key: i for i, key in enumerate(self.members)}},
+            namespace={"places": places, "floats": set(places.values())},
             rename=keys,
         )
+
+
+class _Text(str, Enum):  # noqa: UP042
+    """Any text. A member is parsed with no new object, and its hash is known already."""
+
+    __hash__ = str.__hash__
+    __str__ = str.__str__
+
+    @classmethod
+    def _missing_(cls, value: object) -> "_Text":
+        return str.__new__(cls, value)
+
+
+@lru_cache(1000)
+def _text_type(usual: frozenset[str]) -> Any:
+    members = [(f"text{i}", text) for i, text in enumerate(usual) if text.isprintable()]
+    return cast(Any, _Text)("Text", members) if 0 < len(members) <= _MOST_USUAL else str
 
 
 class JsonParser:

@@ -34,7 +34,7 @@ class RowFinder:
         self._mapping = mapping
         self._uses: dict[str, Use] = {
             **{feature.name: "number" for feature in schema.plain.numeric},
-            **{feature.name: "scalar" for feature in schema.plain.categorical},
+            **{feature.name: tuple(feature.codes) for feature in schema.plain.categorical},
             **{
                 own.name: "text" if isinstance(own, Embedding) else "whole"
                 for own in schema.derived
