@@ -168,19 +168,19 @@ def _avro(schema: Any, value: Any) -> bytes:
     return stream.getvalue()
 
 
-STANDARD = Workload("standard events", 1_000_000, Shape(), 0.6)
-FLAT = Workload("flat JSON", 1_000_000, Shape(envelope=False), 0.7)
+STANDARD = Workload("standard events", 900_000, Shape(), 0.6)
+FLAT = Workload("flat JSON", 900_000, Shape(envelope=False), 0.7)
 SMALL = Workload("10 flat features", 800_000, Shape(features=10, envelope=False))
 DIRTY = Workload("1% malformed and 10% with NaN", 500_000, Shape(), dirty=True)
 FORMATS = [
-    Workload("Avro", 1_000_000, Shape(format="avro"), 0.9),
-    Workload("Protobuf", 1_000_000, Shape(format="protobuf"), 0.9),
+    Workload("Avro", 900_000, Shape(format="avro"), 0.9),
+    Workload("Protobuf", 900_000, Shape(format="protobuf"), 0.9),
 ]
 SHAPES = [
     FLAT,
-    Workload("three models on one topic", 1_000_000, Shape(), 0.55, models=3),
-    Workload("segments", 1_000_000, Shape(), 0.55, segments=True),
-    Workload("1,000 features", 50_000, Shape(features=1000), 0.55),
+    Workload("three models on one topic", 900_000, Shape(), 0.55, models=3),
+    Workload("segments", 900_000, Shape(), 0.55, segments=True),
+    Workload("1,000 features", 45_000, Shape(features=1000), 0.55),
     SMALL,
     Workload("5 features of 200 fields", 250_000, Shape(5, envelope=False, unused=195)),
     Workload("20 rows a message", 30_000, Shape(envelope=False, rows=20)),
