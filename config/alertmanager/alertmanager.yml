@@ -24,6 +24,10 @@ inhibit_rules:
   - source_matchers: ['alertname="SkewdNoEvents"']
     target_matchers: ['alertname=~"Skewd.+"', 'alertname!~"SkewdNoEvents|SkewdEventsRejected|SkewdBlind"']
     equal: [job, namespace, model]
+  # Blindness names the cause of a stall.
+  - source_matchers: ['alertname="SkewdBlind"']
+    target_matchers: ['alertname="SkewdWindowsStalled"']
+    equal: [job, namespace, model]
   # A dead monitor explains everything.
   - source_matchers: ['alertname=~"SkewdDown|SkewdNotReady"']
     target_matchers: ['alertname=~"Skewd.+"', 'alertname!~"SkewdDown|SkewdNotReady"']

@@ -200,9 +200,11 @@ tests:
     input_series:
       - *up
       - {series: 'skewd_model_blind{job="skewd",model="m"}', values: 0x9 stale _ 0 stale _ 0 stale _ 0 stale}
-      - {series: 'skewd_model_blind{job="skewd",model="m",cause="partition"}', values: _x10 1 1 stale 1 1 stale 1 1 stale 1x20}
-      - {series: 'skewd_window_state{job="skewd",model="m",window="5m",state="stalled"}', values: 0x9 1x30}
-      - {series: 'skewd_finding_rank{job="skewd",model="m",about="blind",verdict="partition",finding="partition 2 of topic t has no leader"}', values: _x10 1 1 stale 1 1 stale 1 1 stale 1x20}
+      - {series: 'skewd_model_blind{job="skewd",model="m",cause="no_leader"}', values: _x10 1 1 stale 1 1 stale 1 1 stale 1x20}
+      - {series: 'skewd_model_blind{job="skewd",model="silent",cause="no_events"}', values: 1x40}
+      - {series: 'skewd_model_blind{job="skewd",instance="new",model="seen",cause="behind"}', values: 1x40}
+      - {series: 'skewd_model_blind{job="skewd",instance="old",model="seen"}', values: 0x40}
+      - {series: 'skewd_finding_rank{job="skewd",model="m",about="blind",verdict="no_leader",finding="partition 2 of topic t has no leader"}', values: _x10 1 1 stale 1 1 stale 1 1 stale 1x20}
       - {series: 'skewd_model_waiting{job="skewd",model="next"}', values: 1x40}
       - {series: 'skewd_window_state{job="skewd",model="next",window="5m",state="stalled"}', values: 1x40}
       - {series: 'skewd_last_event_timestamp_seconds{job="skewd",model="next"}', values: 0x40}
@@ -214,7 +216,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: skewd, model: m}
             exp_annotations:
-              summary: "m is not being watched (partition): partition 2 of topic t has no leader"
+              summary: "m is not being watched (no_leader): partition 2 of topic t has no leader"
               description: It shows no scores of current events, so a break would not be seen.
               runbook_url: docs/alerts.md#skewdblind
               status_page: http://a:12774/?model=m

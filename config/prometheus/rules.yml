@@ -230,8 +230,15 @@ groups:
           runbook_url: docs/alerts.md#skewdcanaryfailed
           status_page: *status_page
 
+      # Two causes have alerts of their own. One replica may be behind while another sees.
       - record: skewd:model_blind:max
-        expr: max without (cause, instance, pod, node, pod_template_hash) (skewd_model_blind)
+        expr: |
+          max without (cause, instance, pod, node, pod_template_hash) (
+            skewd_model_blind{cause!~"no_events|not_ready|behind"}
+          )
+          or max without (cause, instance, pod, node, pod_template_hash) (
+            skewd_model_blind{cause="behind"} or 0 * skewd_model_blind
+          )
 
       # Blindness that comes and goes, or changes its cause, is still one alert.
       - alert: SkewdBlind
@@ -242,7 +249,7 @@ groups:
         annotations:
           summary: >-
             {{ $labels.model }} is not being watched
-            {{- $found := printf `skewd_finding_rank{job=%q,namespace=%q,model=%q,about="blind"}` $labels.job $labels.namespace $labels.model }}
+            {{- $found := printf `skewd_finding_rank{job=%q,namespace=%q,model=%q,about="blind",verdict!="not_ready"}` $labels.job $labels.namespace $labels.model }}
             {{- with or (query $found) (printf "last_over_time(%s[5m])" $found | query) }}
             ({{ . | first | label "verdict" }}): {{ . | first | label "finding" }}{{ end }}
           description: It shows no scores of current events, so a break would not be seen.
@@ -290,7 +297,6 @@ groups:
             max without (state, instance, pod, node, pod_template_hash) (skewd_window_state{state="stalled"}) == 1
           )
           unless ignoring (instance, pod, node, pod_template_hash) skewd_model_waiting == 1
-          unless skewd:model_blind:max == 1
         for: 10m
         labels:
           severity: warning

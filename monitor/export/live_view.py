@@ -1,6 +1,5 @@
 """The daemon's status as the page's data: every model in brief, and one window in full."""
 
-import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -22,6 +21,12 @@ _WORST_FIRST = (
     *("critical", "blind", "silent", "failed", "broken", "degraded", "stalled", "skewed", "mended"),
     *("ok", "filling", "waiting", "too_few_events"),
 )
+_HEADLINES = {
+    "blind": "This model is not being watched",
+    "silent": "No events are coming",
+    "waiting": "No verdict yet",
+    "mended": "The fault is over",
+}
 
 
 class Verdict(NamedTuple):
@@ -75,9 +80,10 @@ def _model_view(
         notices.append(f"There is no window “{asked['window']}” here.")
     shown, verdict = window_view(window, [asked.get("segment", "")]), verdicts[window]
     if verdict.status != shown["status"]:
-        shown |= {"status": verdict.status, "headline": verdict.text, "notes": []}
+        headline = _HEADLINES[verdict.status]
+        shown |= {"status": verdict.status, "headline": headline, "notes": [verdict.text]}
     if trouble and trouble is not verdict:
-        notices.append(trouble.text)
+        notices.append(f"{_HEADLINES[trouble.status]}: {trouble.text}")
     past = model.history.get(window.name, History())
     incidents = [
         incident_view(incident, ongoing, window.timezone)
@@ -95,6 +101,10 @@ def _model_view(
             ("baseline", model.checksum),
             ("against", window.reference),
             ("counted", f"{model.events_total:,}"),
+            (
+                "last event",
+                local(model.last_event_ms, window.timezone) if model.events_total else "–",
+            ),
             ("lag", f"{lag:,}"),
             *((f"rejected as {why}", f"{n:,}") for why, n in model.rejected_total.items() if n),
             *((f"outcomes {how}", f"{n:,}") for how, n in model.outcomes_total.items() if n),
@@ -141,20 +151,18 @@ def _window_verdict(model: ModelStatus, window: WindowReport, trouble: Verdict |
 
 def _trouble(status: Status, model: ModelStatus) -> Verdict | None:
     """Why the model shows no scores of current events."""
-    silent_ms = round(time.time() * 1000) - model.last_event_ms
+    blind = model.blind
     rejected = {why: n for why, n in model.rejected_total.items() if n and why != "tombstone"}
-    if model.blind:
-        return Verdict("blind", model.blind.text)
+    if blind and blind.cause != "no_events":
+        return Verdict("blind", blind.text)
     if status.problem or not status.healthy:
-        return Verdict("blind", f"Not ready: {status.problem or 'the main loop is stuck'}")
+        return Verdict("blind", f"not ready: {status.problem or 'the main loop is stuck'}")
     if rejected and not model.events_total:
         why = max(rejected, key=rejected.__getitem__)
-        return Verdict("blind", f"Every event has been rejected, most of them as {why}")
-    if model.waiting:
-        return Verdict("waiting", model.waiting)
-    if model.expect_events_within_ms is not None and silent_ms > model.expect_events_within_ms:
-        return Verdict("silent", f"No event has been counted for {_age(silent_ms)}")
-    return None
+        return Verdict("blind", f"every event has been rejected, most of them as {why}")
+    if blind:
+        return Verdict("silent", blind.text)
+    return Verdict("waiting", model.waiting) if model.waiting else None
 
 
 def _canary(model: ModelStatus) -> Data | None:
@@ -174,9 +182,3 @@ def _notices(status: Status) -> list[str]:
     if not status.reload_ok:
         notices.append("The last reload failed and the old config is running. The log says why.")
     return notices
-
-
-def _age(ms: int) -> str:
-    units = (("days", 86_400_000), ("hours", 3_600_000), ("minutes", 60_000))
-    unit, size = next(((unit, size) for unit, size in units if ms >= 2 * size), ("seconds", 1000))
-    return f"{ms // size} {unit}"

@@ -33,7 +33,7 @@ def watched(*windows, past=(), **changes):
         now.name: reduce(History.after, [*(w for w in past if w.name == now.name), now], History())
         for now in windows
     }
-    return model(*windows, **{"expect_events_within_ms": None, "history": history} | changes)
+    return model(*windows, history=history, **changes)
 
 
 def show(page, daemon, *models, **address):
@@ -130,9 +130,9 @@ def test_no_scores_of_current_events_never_looks_like_no_skew(page, daemon):
     absent = Blindness("topic", "topic 'fraud-features' does not exist")
     cases = {
         "Not ready: no broker answers": status(problem="no broker answers"),
-        "Not ready: the store": status(watched(FINE), problem="the store is full"),
+        "not ready: the store": status(watched(FINE), problem="the store is full"),
         "The last reload failed": status(watched(window()), reload_ok=False),
-        "No event has been counted for": status(model(FINE)),
+        "none for 1h": status(watched(FINE, blind=Blindness("no_events", "none for 1h"))),
         "does not exist": status(watched(window(state="stalled"), blind=absent)),
         "rejected, most of them as malformed": status(
             watched(window(), events_total=0, rejected_total={"malformed": 9})
