@@ -7,5 +7,7 @@ models:
     topic: skewd-demo
     baseline: /baselines/flights.skewd
     windows: [{size: 1m, step: 10s}, {size: 3m, step: 30s}]
+    events: {id: flight}
+    outcomes: {topic: skewd-demo-outcomes, id: flight, label: late, within: 5m}
     expect_events_within: 5m
     labels: {team: travel}

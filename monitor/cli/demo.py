@@ -23,7 +23,7 @@ def demo(
         str | None, typer.Option(metavar="HOST:PORT", help="Go through this Kafka broker.")
     ] = None,
     topic: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The topic to create there.")
+        str | None, typer.Option(metavar="NAME", help="The topic to create there, beside NAME-outcomes.")
     ] = None,
     listen: Annotated[
         str | None,
@@ -39,7 +39,7 @@ def demo(
     ] = None,
     phase: Annotated[str, _producer("DURATION", "How long each part of the story lasts.")] = "3m",
 ) -> None:
-    """Watch skewd catch two faults in real flight data. It needs no broker and no files."""
+    """Watch skewd catch faults in real flight data. It needs no broker and no files."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from monitor.config.scalars import parse_topic
     from monitor.config.written import WrittenKafka

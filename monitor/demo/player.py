@@ -1,34 +1,26 @@
 """The story through a topic and the daemon itself, on a clock that runs fast."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
 
-from monitor.api import Baseline
 from monitor.config.load import config_from_options
-from monitor.config.model import SqliteState
+from monitor.config.model import OutcomesConfig, SqliteState
 from monitor.daemon.daemon import Daemon
 from monitor.daemon.model import load_models
 from monitor.demo.flights import TIMEZONE
-from monitor.demo.story import ACTS, TRAINING, Act, as_json, between
+from monitor.demo.model import ID, LABEL, baseline_of, outcomes_topic, send
+from monitor.demo.story import ACTS, TRAINING, Day, between
 from monitor.durations import DAY_MS, HOUR_MS
 from monitor.events.mapping import EventMapping
-from monitor.export.status import ModelStatus
-from monitor.kafka.client import Client, Outgoing
+from monitor.kafka.client import Client
 from monitor.windows.plan import Plan, TimeWindow
 
 WINDOW = TimeWindow("24h", DAY_MS, 4 * HOUR_MS)  # so one ends at midnight in New York, in summer
-
-
-@dataclass(frozen=True)
-class Day:
-    act: Act
-    date: datetime
-    status: ModelStatus  # at its end
 
 
 class Player:
@@ -37,14 +29,18 @@ class Player:
         self._flights, self._client, self._topic = flights, client, topic
         self._now = TRAINING[1]
         client.create_topic(topic, 1, {})
-        self.baseline = Baseline.fit(between(flights, *TRAINING), timezone=TIMEZONE)
+        client.create_topic(outcomes_topic(topic), 1, {})
+        self.baseline = baseline_of(between(flights, *TRAINING), TIMEZONE)
         self.baseline.save(path := folder / "flights.skewd")
 
         config = config_from_options(path, topic, "unused:9092")
         model = replace(
             config.models[0],
             plan=Plan((WINDOW,)),
-            mapping=EventMapping(time="timestamp"),
+            mapping=EventMapping(time="timestamp", id=ID),
+            outcomes=OutcomesConfig(
+                topic=outcomes_topic(topic), id=ID, label=LABEL, time="timestamp", within=DAY_MS
+            ),
             expect_events_within_ms=None,
         )
         config = replace(
@@ -54,11 +50,12 @@ class Player:
 
     def days(self) -> Iterator[Day]:
         self.daemon.catch_up()
-        midnight = self._now
+        midnight, sent = self._now, 0
         for act in chain.from_iterable([each] * each.days for each in ACTS):
             date, midnight = midnight, midnight + timedelta(days=1)
             flights = act.serve(between(self._flights, date, midnight))
-            self._client.send(self._topic, map(Outgoing, as_json(flights)))
+            send(self._client, self._topic, flights, sent)
+            sent += len(flights)
             self._run_until(midnight)
             # The topic lies idle in the night, so the event clock moves on and closes the day.
             self._run_until(midnight + timedelta(milliseconds=WINDOW.step_ms))

@@ -9,24 +9,24 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from monitor.api import Baseline
+from monitor.demo.model import baseline_of, outcomes_topic, send
 from monitor.demo.story import (
     BAD_JOIN,
+    GATES,
     KILOMETRES,
     MENDED,
     ORDINARY,
     Act,
-    as_json,
     shuffled,
 )
 from monitor.durations import HOUR_MS
 from monitor.errors import Unavailable
-from monitor.kafka.client import Client, Outgoing
+from monitor.kafka.client import Client
 
 log = logging.getLogger(__name__)
 
 EVENTS_PER_SECOND = 100
-_PHASES = (ORDINARY, KILOMETRES, MENDED, ORDINARY, BAD_JOIN, ORDINARY)
+_PHASES = (ORDINARY, KILOMETRES, MENDED, ORDINARY, BAD_JOIN, ORDINARY, GATES, ORDINARY)
 _RETRY_S = 2
 
 
@@ -45,10 +45,11 @@ def seconds(live: pa.Table, phase_s: int) -> Iterator[tuple[Act, pa.Table]]:
 
 
 def produce(flights: pa.Table, client: Client, topic: str, baseline: Path, phase_s: int) -> None:
-    """The baseline file appears once the topic exists."""
+    """The baseline file appears once the topics exist."""
     training, live = split_year(flights)
-    fitted = Baseline.fit(training, segment_by="origin")
-    _patiently(partial(client.create_topic, topic, 3, {"retention.ms": str(48 * HOUR_MS)}))
+    fitted = baseline_of(training, segment_by="origin")
+    for name in topic, outcomes_topic(topic):
+        _patiently(partial(client.create_topic, name, 3, {"retention.ms": str(48 * HOUR_MS)}))
     fitted.save(baseline)
     log.info("wrote %s; sending %d events a second to %s", baseline, EVENTS_PER_SECOND, topic)
     playing = None
@@ -56,7 +57,7 @@ def produce(flights: pa.Table, client: Client, topic: str, baseline: Path, phase
         due = time.monotonic() + 1
         if act is not playing:
             log.info("%s", (playing := act).caption)
-        _patiently(partial(client.send, topic, [Outgoing(value) for value in as_json(rows)]))
+        _patiently(partial(send, client, topic, rows, time.time_ns() // 1000))
         time.sleep(max(0, due - time.monotonic()))
 
 

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from monitor.config.load import DEFAULT_LISTEN
 from monitor.demo.flights import load_flights
+from monitor.demo.model import outcomes_topic
 from monitor.demo.player import Player
 from monitor.demo.story import print_timeline
 from monitor.errors import InputError
@@ -21,8 +22,9 @@ from monitor.kafka.client import Client
 
 def show(client: Client, topic: str, listen: Listen | None) -> None:
     """On a terminal it goes on serving until it is interrupted."""
-    if (extent := client.extents([topic]).get(topic)) and any(extent.ends):
-        raise InputError(f"topic {topic!r} is in use: name a new one, or leave out --topic")
+    for name, extent in client.extents([topic, outcomes_topic(topic)]).items():
+        if any(extent.ends):
+            raise InputError(f"topic {name!r} is in use: name a new one, or leave out --topic")
     console = stdout()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="skewd-demo-")))
@@ -33,7 +35,7 @@ def show(client: Client, topic: str, listen: Listen | None) -> None:
 
         url = f"http://{Listen((listen and listen.host) or '127.0.0.1', server.port)}"
         console.print("\nNow with your own model:", style="bold")
-        console.print("  skewd baseline train.parquet -o model.skewd --exclude label")
+        console.print("  skewd baseline train.parquet -o model.skewd --prediction score --label y")
         console.print("  skewd run --baseline model.skewd --topic features --bootstrap HOST:9092")
         if sys.stdout.isatty():
             console.print(

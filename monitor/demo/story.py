@@ -1,12 +1,11 @@
-"""What goes wrong with the flights, and how they become messages."""
+"""What goes wrong with the flights, and how that is shown."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 from zoneinfo import ZoneInfo
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,11 +14,13 @@ from rich.text import Text
 
 from monitor.baseline.model import Baseline
 from monitor.demo.flights import TIMEZONE
-from monitor.demo.player import Day
+from monitor.export.status import ModelStatus
 
 KM_PER_MILE = 1.609344
 _GAUGE_WIDTH = 8
-_HEADER = f"  {'day':<10}  flights  {'PSI nearest its limit':<30}  {'classifier AUC':<14}"
+_HEADER = (
+    f"  {'day':<10}  flights  {'PSI nearest its limit':<30}  {'classifier AUC':<14}  model AUC"
+)
 
 
 def _unchanged(flights: pa.Table) -> pa.Table:
@@ -34,6 +35,11 @@ def _badly_joined(flights: pa.Table) -> pa.Table:
     return _with(flights, "air_time", shuffled(flights, len(flights))["air_time"])
 
 
+def _held_at_the_gate(flights: pa.Table) -> pa.Table:
+    held = np.random.default_rng(len(flights)).random(len(flights)) < 0.6
+    return _with(flights, "arr_delay", pc.add(flights["arr_delay"], pa.array(45 * held)))
+
+
 def _with(flights: pa.Table, name: str, column: pa.ChunkedArray) -> pa.Table:
     return flights.set_column(flights.column_names.index(name), name, column)
 
@@ -45,6 +51,13 @@ class Act:
     serve: Callable[[pa.Table], pa.Table]  # the flights as the model is given them
 
 
+@dataclass(frozen=True)
+class Day:
+    act: Act
+    date: datetime
+    status: ModelStatus  # at its end
+
+
 ORDINARY = Act("Ordinary traffic, with its weekends and its weather.", 9, _unchanged)
 KILOMETRES = Act("A deploy sends distance in kilometres, not miles.", 4, _in_kilometres)
 MENDED = Act(
@@ -53,7 +66,10 @@ MENDED = Act(
 BAD_JOIN = Act(
     "A bad join gives each flight another's air_time. No histogram changes.", 5, _badly_joined
 )
-ACTS = (ORDINARY, KILOMETRES, MENDED, BAD_JOIN)
+GATES = Act(
+    "Planes queue for their gates. No feature moves, but more are late.", 2, _held_at_the_gate
+)
+ACTS = (ORDINARY, KILOMETRES, MENDED, GATES, BAD_JOIN)
 
 _NEW_YORK = ZoneInfo(TIMEZONE)
 TRAINING = datetime(2013, 1, 1, tzinfo=_NEW_YORK), datetime(2013, 4, 1, tzinfo=_NEW_YORK)
@@ -70,16 +86,13 @@ def shuffled(flights: pa.Table, seed: int) -> pa.Table:
     return flights.take(np.random.default_rng(seed).permutation(len(flights)))
 
 
-def as_json(flights: pa.Table) -> Iterator[bytes]:
-    return map(msgspec.json.encode, flights.to_pylist())
-
-
 def print_timeline(console: Console, baseline: Baseline, days: Iterable[Day]) -> None:
     console.print("skewd on real flights out of New York, 2013", style="bold")
     console.print(
         f"The baseline holds {baseline.rows:,} flights of January to March, "
         f"with {len(baseline.schema.features)} features.\n"
-        "April's go through the daemon as JSON events, in their true order.\n"
+        "The model says whether a flight will land late, and the outcomes come on a second topic.\n"
+        "The next go through the daemon as JSON events, in their true order.\n"
         "A full gauge has reached its limit.",
         style="dim",
     )
@@ -107,7 +120,10 @@ def _row(day: Day) -> Text:
         row += _gauge(adversary.auc, lift, adversary.skewed)
     else:
         row.append(f"{'learning':<{_GAUGE_WIDTH + 6}}", "dim")
-    status = window.status
+    measured = (window.quality and window.quality.measured) or {}
+    degraded = bool(window.quality and window.quality.degraded)
+    row.append(f"  {measured.get('auc', np.nan):>9.2f}", "red" if degraded else "")
+    status = "degraded" if degraded and window.status == "ok" else window.status
     return row.append(f"  {status}", "green" if status == "ok" else "bold red")
 
 

@@ -15,7 +15,6 @@ from monitor.demo import producer, story
 from monitor.demo.player import Player
 from monitor.demo.show import show
 from monitor.errors import InputError
-from monitor.export.json import verdict
 from monitor.kafka.client import Outgoing
 from monitor.kafka.memory import MemoryKafka
 from tests.support.daemon import Scrape, Skewd, write_config
@@ -48,8 +47,8 @@ def test_each_line_is_one_whole_day(days):
 
 
 def test_it_is_quiet_until_a_fault_and_again_after_it(days):
-    quiet = of(story.ORDINARY, days) + of(story.MENDED, days)[-2:]
-    assert {verdict(*result) for result in quiet} == {"ok"}
+    quiet = of(story.ORDINARY, days) + of(story.MENDED, days)[2:5]
+    assert {window.status for window, _ in quiet} == {"ok"}
 
 
 def test_psi_names_the_change_of_unit(days):
@@ -62,6 +61,11 @@ def test_only_the_classifier_sees_the_bad_join_and_names_it(days):
     for _, adversary in results[-3:]:
         assert adversary.skewed
         assert next(iter(adversary.importance)) == "air_time"
+
+
+def test_only_quality_sees_the_queue_at_the_gates(days):
+    assert [day.act for day in days if day.status.windows[0].quality.degraded] == [story.GATES] * 2
+    assert not any(flagged(window) for window, _ in of(story.GATES, days))
 
 
 def test_a_topic_that_is_in_use_is_left_alone():
@@ -77,8 +81,8 @@ def test_through_a_real_topic_it_tells_the_same_story_and_exits(days, bootstrap,
     command = [*DEMO, "--bootstrap", bootstrap, "--topic", topic(), "--listen", "127.0.0.1:0"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=300)
     assert done.returncode == 0, done.stderr
-    assert re.findall(r"  (ok|skewed)$", done.stdout, re.M) == [
-        verdict(day.status.windows[0], day.status.adversary) for day in days
+    assert re.findall(r"  (ok|skewed|degraded)$", done.stdout, re.M) == [
+        "degraded" if day.act is story.GATES else day.status.windows[0].status for day in days
     ]
     assert "air_time no longer agrees with" in done.stdout
     assert not any(tmp_path.iterdir())
@@ -106,10 +110,10 @@ def test_on_a_terminal_it_serves_until_interrupted():
 
 def test_the_endless_story_rests_between_its_faults():
     _, live = producer.split_year(flights("2013-01-01", "2013-01-03"))
-    seconds = list(islice(producer.seconds(live, 2), 24))
+    seconds = list(islice(producer.seconds(live, 2), 32))
     acts = [act for act, _ in groupby(act for act, _ in seconds)]
     faults = [act for act in acts if act not in (story.ORDINARY, story.MENDED)]
-    assert faults == [story.KILOMETRES, story.BAD_JOIN] * 2
+    assert faults == [story.KILOMETRES, story.BAD_JOIN, story.GATES] * 2
     assert acts[0] is story.ORDINARY
     assert {len(rows) for _, rows in seconds} == {producer.EVENTS_PER_SECOND}
 

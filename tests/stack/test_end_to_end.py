@@ -52,7 +52,8 @@ def test_faults_reach_the_webhook(bootstrap, topic, tmp_path, monkeypatch):
     broken = with_column(broken, "carrier", [None] * len(live))
     places = {"kafka:9092": bootstrap, "skewd-demo": (name := topic(3)), "/baselines": tmp_path}
     durations = {"1m, step: 10s": "4s, step: 1s", "3m, step: 30s": "6s, step: 2s"}
-    config = stack.adapted("compose/skewd.yaml", tmp_path, places | durations)
+    unlabelled = {"    outcomes:": "    # outcomes:"}
+    config = stack.adapted("compose/skewd.yaml", tmp_path, places | durations | unlabelled)
     monkeypatch.setenv("SKEWD_LISTEN", "127.0.0.1:0")
 
     with ExitStack() as running:
