@@ -37,7 +37,7 @@ def check(
     baselines = [checked_baseline(model) for model in loaded.models]
     checks = check_live(loaded, baselines, messages) if live else repeat(None, len(baselines))
     console = stdout()
-    total = 0
+    total, waiting = 0, []
     try:
         for model, baseline, checked in zip(loaded.models, baselines, checks, strict=True):
             print_model(console, model, baseline)
@@ -47,6 +47,7 @@ def check(
                     print_survey(console, checked.seen)
                 print_lines(console, checked.notes)
                 problems += checked.problems
+                waiting += [model.name] * checked.waiting
             print_lines(console, problems, "problem: ", "bold red")
             console.print()
             total += len(problems)
@@ -56,4 +57,6 @@ def check(
         print_lines(console, [f"{total} problem{'s' * (total > 1)} found."])
         raise typer.Exit(1)
     ending = "and fits the events." if live else "so far: add --live to try it on real events."
+    if waiting:
+        ending = f"so far: {', '.join(waiting)} had no events to try it on."
     print_lines(console, [f"{config} is valid {ending}"])

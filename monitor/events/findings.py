@@ -11,13 +11,15 @@ from itertools import islice
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
 from monitor.arrays import Floats
 from monitor.events import decoded
 from monitor.events.columns import connect_decimal
 from monitor.events.mapping import EACH, MAX_STEPS, EventMapping, Path, format_path, parse_path
 from monitor.events.survey import Seen, Survey
 from monitor.events.tensors import are_names
-from monitor.features.schema import INVALID, MISSING, Schema
+from monitor.features.schema import INVALID, MISSING, NO_ID, Schema
 from monitor.features.times import times_of
 
 _MOST_LISTED = 8
@@ -109,10 +111,13 @@ def findings(
     seen: Survey, mapping: EventMapping, schema: Schema, counts: Floats, ignore: Collection[str]
 ) -> list[str]:
     """`counts` are the baseline's, which tell how often training lacked each feature."""
-    if not seen.let_in:
-        return [
-            f"None of {seen.messages:,} messages passes the filter: check `where` and `headers`."
-        ]
+    if not seen.documents and seen.let_in < seen.messages:
+        cause = (
+            f"none has {_listed(seen.lacking)}, so correct that in `where` or `headers`"
+            if seen.lacking
+            else "either the model has no traffic yet, or a value in `where` or `headers` is wrong"
+        )
+        return [f"None of {seen.messages:,} messages passes the filter: {cause}."]
     cells = counts.sum(axis=0)
     rows = max(cells[: schema.cell_starts[1]].sum(), 1)
     watched = [
@@ -121,7 +126,7 @@ def findings(
         if feature.name not in ignore
     ]
     outline = Outline(seen.documents)
-    lines = list(_rejects(seen, mapping, outline))
+    lines = list(_rejects(seen, _time_path(outline, mapping)))
     if not seen.documents or (not seen.rows and decoded.WRONG_SHAPE not in seen.rejected):
         return lines
     if not any(feature.found for feature in seen.features):
@@ -136,15 +141,42 @@ def findings(
             f"{_subject(derived)} mostly not the vector, text or list that the baseline has: "
             "check the path, and a vector's length."
         )
-    return [*lines, *_invalid([f for f in broken if f.name not in derived])]
+    lines += _invalid([f for f in broken if f.name not in derived])
+    return [*lines, *_without_ids(seen, "events")]
 
 
-def _rejects(seen: Survey, mapping: EventMapping, outline: Outline) -> Iterator[str]:
+def outcome_findings(seen: Survey, schema: Schema) -> list[str]:
+    """For a survey of outcomes, whose one feature is the label of this schema."""
+    if not seen.documents and seen.lacking and seen.let_in < seen.messages:
+        return [f"No outcome has {_listed(seen.lacking)}: correct that in `outcomes`."]
+    lines = [] if seen.awaited else [f"Among the outcomes, {line}" for line in _rejects(seen)]
+    [label] = seen.features
+    unread = np.count_nonzero(~np.isfinite(schema.labels_of(seen.decoded.batch)))
+    if seen.rows and not label.found:
+        lines.append(f"No outcome has {label.place}: correct `outcomes.label`.")
+    elif 2 * unread > seen.rows:
+        lines.append(
+            f"{unread:,} of {seen.rows:,} outcomes have no label that the baseline knows at "
+            f"{label.place}: correct `outcomes.label`, or write the labels as training did."
+        )
+    return [*lines, *_without_ids(seen, "outcomes")]
+
+
+def _without_ids(seen: Survey, block: str) -> Iterator[str]:
+    ids = seen.decoded.batch.ids
+    if ids is not None and 2 * (lacking := np.count_nonzero(ids == NO_ID)) > seen.rows:
+        yield (
+            f"{lacking:,} of {seen.rows:,} {block} have no id, and so cannot be joined: "
+            f"`{block}.id` must lead to a text or a whole number."
+        )
+
+
+def _rejects(seen: Survey, likely_time: Path | None = None) -> Iterator[str]:
     for reason, count in seen.rejected.most_common():
         if reason in _REJECTS and count >= _MANY_REJECTS * seen.let_in:
             fix = _REJECTS[reason]
-            if reason == decoded.BAD_TIME and (path := _time_path(outline, mapping)):
-                fix += f"; try {_setting({'time': format_path(path)})}"
+            if reason == decoded.BAD_TIME and likely_time:
+                fix += f"; try {_setting({'time': format_path(likely_time)})}"
             yield f"{count:,} of {seen.let_in:,} messages are rejected as {reason}: {fix}."
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.events.columns import ABSENT
+from monitor.events.columns import ABSENT, Column
 from monitor.events.decoded import Decoded, Faults, join
 from monitor.events.decoder import Parser, header_columns
 from monitor.events.extractor import Extractor
 from monitor.events.json_parser import Layout
-from monitor.events.mapping import EventMapping
+from monitor.events.mapping import EventMapping, parse_path
 from monitor.events.registry import RegistrySettings
 from monitor.features.schema import INVALID, MISSING, UNSEEN, Schema
 from monitor.kafka.client import Messages
@@ -37,6 +37,7 @@ class Seen:
 class Survey:
     messages: int
     let_in: int  # by the filters; a message that cannot be parsed passes those on its fields
+    lacking: list[str]  # the paths and headers of filters that no message has
     rejected: Counter[str]
     decoded: Decoded
     features: tuple[Seen, ...]
@@ -45,6 +46,11 @@ class Survey:
     @property
     def rows(self) -> int:
         return len(self.decoded.batch)
+
+    @property
+    def awaited(self) -> bool:
+        """Whether the filters are sound, and all that can be read is for other models."""
+        return not self.documents and not self.lacking and self.let_in < self.messages
 
 
 def gathered(topic: str, picks: Sequence[tuple[Messages, Ints]]) -> Messages:
@@ -65,7 +71,10 @@ def survey(
 ) -> Survey:
     """Decodes as the daemon does, but keeps whole messages: give it hundreds, not millions."""
     extractor = Extractor(mapping, schema)
-    by_headers = extractor.by_headers(header_columns(sample))
+    header = header_columns(sample)
+    by_headers = extractor.by_headers(header)
+    lacking = [name for name in mapping.headers if not _holds_any(header(name))]
+    unmet = set(mapping.where) if by_headers is None or by_headers.any() else set()
     faults: Faults = []
     row_faults: Faults = []
     documents: list[Any] = []
@@ -73,6 +82,7 @@ def survey(
     raw: dict[str, list[Any]] = {name: [] for name in schema.columns}
     for parsed, own in Parser(Layout({"whole"}), registry).parse(sample, by_headers, faults):
         selected, own = extractor.select(parsed, own, by_headers)
+        unmet -= {path for path in unmet if _holds_any(parsed.at(parse_path(path)))}
         if len(selected):
             documents += selected.values
             part, part_faults = extractor.extract(selected, own)
@@ -93,4 +103,10 @@ def survey(
         features.setdefault(name, Seen(name, i, place, found, *counts[i], raw[name]))
     rejected = Counter(reason for _, reason in {*faults, *row_faults})
     let_in = len(documents) + len(faults)
-    return Survey(len(sample.values), let_in, rejected, decoded, (*features.values(),), documents)
+    lacking += sorted(unmet)
+    seen = tuple(features.values())
+    return Survey(len(sample.values), let_in, lacking, rejected, decoded, seen, documents)
+
+
+def _holds_any(column: Column) -> bool:
+    return any(value is not None and value is not ABSENT for value in column.values)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -21,11 +22,12 @@ from monitor.durations import (
     parse_duration_ms,
 )
 from monitor.errors import Unavailable
-from monitor.events.findings import findings
+from monitor.events.findings import findings, outcome_findings
 from monitor.events.survey import Survey, gathered, survey
 from monitor.kafka.client import Client, Messages, Partition, TopicOffsets
 from monitor.kafka.connect import connect
 
+_NO_TOPIC = "Topic {} does not exist: correct the name."
 _PATIENCE_S = 15
 _MAX_BYTES = 32_000_000
 _LEAST_FOR_A_RATE = 10
@@ -40,32 +42,48 @@ class LiveCheck:
     seen: Survey | None  # None when there was nothing to read
     problems: list[str]
     notes: list[str] = field(default_factory=list)
+    waiting: bool = False  # for its first event, so its mapping could not be tried
 
 
 def check_live(config: Config, baselines: Sequence[Baseline], count: int) -> Iterator[LiveCheck]:
     """One for each model, in order."""
-    samples: dict[str, tuple[Messages, float | None]] = {}
     with closing(connect(config.kafka)) as client:
-        extents = client.extents({model.topic for model in config.models})
+        topics = {own.topic for model in config.models for own in (model, model.outcomes) if own}
+        extents = client.extents(topics)
+
+        @cache
+        def read(topic: str) -> tuple[Messages, float | None]:
+            sample = newest(client, topic, extents[topic], count)
+            return sample, messages_a_second(
+                client, extents[topic], sample
+            ) if sample.values else None
+
         for model, baseline in zip(config.models, baselines, strict=True):
-            topic = model.topic
-            if topic not in extents:
-                yield LiveCheck(None, [f"Topic {topic} does not exist: correct the name."])
-                continue
-            if topic not in samples:
-                sample = newest(client, topic, extents[topic], count)
-                rate = messages_a_second(client, extents[topic], sample) if sample.values else None
-                samples[topic] = sample, rate
-            yield _check(config, model, baseline, *samples[topic])
+            checked = LiveCheck(None, [_NO_TOPIC.format(model.topic)])
+            if model.topic in extents:
+                checked = _check(config, model, baseline, *read(model.topic))
+            if (outcomes := model.outcomes) and outcomes.topic not in extents:
+                checked.problems.append(_NO_TOPIC.format(outcomes.topic))
+            elif outcomes:
+                sample, schema = read(outcomes.topic)[0], baseline.schema
+                seen = survey(*outcomes.wanted(schema), config.schema_registry, sample)
+                checked.notes.append(
+                    f"The newest {seen.messages:,} messages of {outcomes.topic} hold "
+                    f"{seen.rows:,} outcomes."
+                )
+                checked.problems.extend(outcome_findings(seen, schema))
+            yield checked
 
 
 def _check(
     config: Config, model: ModelConfig, baseline: Baseline, sample: Messages, rate: float | None
 ) -> LiveCheck:
     if not sample.values:
-        return LiveCheck(None, [f"Topic {model.topic} is empty: check again once it has events."])
+        return LiveCheck(None, [], [f"Topic {model.topic} is empty."], waiting=True)
     seen = survey(model.mapping, baseline.schema, config.schema_registry, sample)
     problems = findings(seen, model.mapping, baseline.schema, baseline.counts, model.rules.ignore)
+    if seen.awaited:  # a model may be added before its version has traffic
+        return LiveCheck(None, [], problems, waiting=True)
     notes = [f"The newest message is from {format_instant(_shown(sample.timestamps_ms.max()))}."]
     if seen.rows and (times_ms := seen.decoded.times_ms) is not None:
         ahead_ms = float(np.median(times_ms - sample.timestamps_ms[seen.decoded.messages]))

@@ -23,6 +23,8 @@ def checked_baseline(model: ModelConfig) -> Baseline:
     try:
         baseline = Baseline.load(model.baseline)
         Judge(baseline, model.rules)
+        if model.outcomes:
+            model.outcomes.rules(baseline.schema)
     except InputError as error:
         raise InputError(f"model {model.name!r}: {error}") from error
     return baseline
@@ -30,7 +32,7 @@ def checked_baseline(model: ModelConfig) -> Baseline:
 
 def mismatches(model: ModelConfig, baseline: Baseline) -> list[str]:
     """The daemon runs with these, since a retrained baseline may drop a feature."""
-    mapping, names = model.mapping, baseline.schema.names
+    mapping, names = model.mapping, dict.fromkeys(baseline.schema.columns)
     lines = [
         f"`events.{key}` names {name}, which the baseline does not have: correct or remove it."
         for key, named in (("fields", mapping.fields), ("decimals", mapping.decimals))

@@ -8,6 +8,7 @@ import time
 from contextlib import closing
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from monitor.api import Baseline
@@ -106,6 +107,41 @@ def test_each_models_problem_is_told(tmp_path, bootstrap, baseline, topic, fille
     wanted = ["`events: {features: in}`", "hours ahead", "is empty", "does not exist"]
     assert all(words in own for words, own in zip(wanted, told, strict=True)), said
     assert "--exclude arr_delay" in told[0]
+
+
+def test_a_model_may_wait_for_its_traffic(tmp_path, bootstrap, baseline, topic, filled):
+    name = filled(lambda row: b"?" if row["dest"] == "BNA" else row | {"version": 1})
+    next_ = {"name": "next", "topic": name, "events": {"where": {"version": 2}}}
+    models = [own | {"baseline": baseline} for own in (next_, {"name": "new", "topic": topic()})]
+    code, said = check(write_config(tmp_path / "c.yaml", bootstrap, models), "--live")
+    assert (code, "next, new had no events to try it on" in said) == (0, True), said
+    models[0]["events"] = {"where": {"verison": 2}}
+    code, said = check(write_config(tmp_path / "c.yaml", bootstrap, models), "--live")
+    assert (code, "none has verison" in said) == (1, True), said
+
+
+def test_the_outcomes_mapping_is_tried_too(tmp_path, bootstrap, filled):
+    random = np.random.default_rng(0)
+    scores = random.random(1000)
+    training = {
+        "distance": random.normal(size=1000),
+        "p": scores,
+        "y": random.random(1000) < scores,
+    }
+    Baseline.fit(pa.table(training), prediction="p", label="y").save(tmp_path / "b.skewd")
+    name = filled(lambda row: row | {"p": 0.5, "id": row["dest"], "won": True})
+    mistakes = [{}, {"id": "di"}, {"label": "wno"}, {"label": "dest"}, {"topic": f"{name}-absent"}]
+    model = {"topic": name, "baseline": tmp_path / "b.skewd", "events": {"id": "id"}}
+    models = [
+        model | {"name": f"m{i}", "outcomes": {"topic": name, "id": "id", "label": "won"} | own}
+        for i, own in enumerate(mistakes)
+    ]
+    models.append(models[0] | {"name": "last", "events": {"id": "di"}})
+    code, said = check(write_config(tmp_path / "c.yaml", bootstrap, models), "--live")
+    fits, *told = re.split(r"(?m)^\w+: topic", said)[1:]
+    assert (code, "hold 500 outcomes" in fits, "problem" in fits) == (1, True, False), said
+    wanted = ["`outcomes.id`", "No outcome has wno", "no label that", "not exist", "`events.id`"]
+    assert all(words in own for words, own in zip(wanted, told, strict=True)), said
 
 
 def test_through_a_registry_and_without_it(tmp_path, bootstrap, baseline, filled):
