@@ -80,6 +80,7 @@ class Baseline:
     sketch: Floats | None = None  # segments by numeric features by SKETCH_WIDTH
     importance: Importance | None = None
     quality: Quality | None = None
+    topic: str | None = None  # that it was learned from, in place of training data
 
     def __repr__(self) -> str:
         features = len({*self.schema.columns})
@@ -143,6 +144,7 @@ class _Body(msgspec.Struct):
     importance: Importance | None = None
     quality: Quality | None = None
     reference_entities: Packed | None = None
+    topic: str | None = None
 
 
 def encode(baseline: Baseline) -> bytes:
@@ -172,6 +174,7 @@ def encode(baseline: Baseline) -> bytes:
             baseline.importance,
             baseline.quality,
             None if entities is None else pack(entities),
+            baseline.topic,
         )
     )
     return file.with_header(body)
@@ -210,4 +213,5 @@ def _baseline_of(body: _Body) -> Baseline:
         body.sketch.unpack() if body.sketch else None,
         body.importance,
         body.quality,
+        body.topic,
     )

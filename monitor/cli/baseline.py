@@ -1,18 +1,28 @@
 """`skewd baseline` and `skewd inspect`."""
 
 import json
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from monitor.cli.file_options import comma_list, reads_files
-from monitor.errors import InputError
+from monitor.durations import parse_duration_ms
+from monitor.errors import InputError, Unavailable
 from monitor.tables.options import ReadOptions
 
+if TYPE_CHECKING:
+    from monitor.baseline.model import Baseline
+    from monitor.baseline.options import FitOptions
 
-def _option(panel: str, metavar: str, help_: str) -> Any:
-    return typer.Option(metavar=metavar, help=help_, rich_help_panel=panel)
+
+def _option(panel: str, metavar: str, help_: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help_, rich_help_panel=panel)
+
+
+def _topic(metavar: str, help_: str, *names: str) -> Any:
+    return _option("From a topic, in place of TRAIN", metavar, help_, *names)
 
 
 def _columns(help_: str) -> Any:
@@ -25,12 +35,13 @@ def _column(help_: str) -> Any:
 
 @reads_files
 def baseline(
+    *,
     train: Annotated[
-        str,
+        str | None,
         typer.Argument(
             metavar="TRAIN", help="Parquet, CSV or JSON Lines: a file, folder, quoted glob or URL."
         ),
-    ],
+    ] = None,
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="Such as model.skewd, or a URL.")
     ],
@@ -74,21 +85,64 @@ def baseline(
     bins_file: Annotated[
         Path | None, _option("Bins", "FILE", "A scorecard's own edges, special codes and groups.")
     ] = None,
+    topic: Annotated[
+        str | None, _topic("NAME", "Learn from the JSON events that it holds.")
+    ] = None,
+    bootstrap: Annotated[str | None, _topic("HOST:PORT", "A Kafka broker.")] = None,
+    last: Annotated[str | None, _topic("SIZE", "Such as 7d. Default: all that it holds.")] = None,
+    config: Annotated[
+        Path | None, _topic("FILE", "Take the login, topic and mapping.", "--config", "-c")
+    ] = None,
+    model: Annotated[str | None, _topic("NAME", "Which of the config's models.")] = None,
 ) -> None:
-    """Turn training data into the baseline file that live events are compared with."""
+    """Turn training data, or a topic's past, into the file that live events are compared with."""
     given = {name: _joined(value) for name, value in locals().items()}
     from monitor.baseline.fit import fit
     from monitor.baseline.options import FitOptions
     from monitor.export.terminal import stdout
     from monitor.offline.inspect import print_overview, summary
 
-    _check_output(output, train, bins_file, importance)
-    fitted = fit(train, FitOptions.among(given))
+    if bool(train) == any((topic, bootstrap, last, config, model)):
+        raise InputError("give either a file of training data, or --topic and --bootstrap, or -c")
+    _check_output(output, train, bins_file, importance, config)
+    options = FitOptions.among(given)
+    fitted = (
+        fit(train, options) if train else _learn(topic, bootstrap, last, config, model, options)
+    )
     fitted.save(output)
     print_overview(stdout(), output, summary(fitted))
 
 
-def _check_output(output: str, train: str, *inputs: Path | None) -> None:
+def _learn(
+    topic: str | None,
+    bootstrap: str | None,
+    last: str | None,
+    path: Path | None,
+    name: str | None,
+    options: "FitOptions",
+) -> "Baseline":
+    from monitor.baseline.topic import TopicSource, fit_topic
+    from monitor.config.load import config_from_options, load_config
+    from monitor.kafka.connect import connect
+    from monitor.offline.replay.request import model_of
+
+    if path and not bootstrap:
+        config, model = load_config(path), model_of(path, name)
+    elif topic and bootstrap and not (path or name):
+        config = config_from_options(None, topic, bootstrap)
+        [model] = config.models
+    else:
+        raise InputError("give --topic and --bootstrap, or -c CONFIG, which names its own brokers")
+    last_ms = parse_duration_ms(last) if last else None
+    source = TopicSource(topic or model.topic, model.mapping, config.schema_registry, last_ms)
+    try:
+        with closing(connect(config.kafka)) as client:
+            return fit_topic(client, source, options)
+    except Unavailable as error:
+        raise InputError(str(error)) from None
+
+
+def _check_output(output: str, train: str | None, *inputs: Path | None) -> None:
     from monitor.baseline.file import is_baseline
     from monitor.remote import Remote, is_url
     from monitor.tables.files import find_files, named_like_table
@@ -98,7 +152,7 @@ def _check_output(output: str, train: str, *inputs: Path | None) -> None:
         Remote(output).check_writable()
     elif path.is_dir():
         raise InputError(f"-o {path} is a folder: name a file, like {path / 'model.skewd'}")
-    sources = [*find_files(train), *inputs] if path.exists() else []
+    sources = [*(find_files(train) if train else ()), *inputs] if path.exists() else []
     if output == train or any(own and own.exists() and path.samefile(own) for own in sources):
         raise InputError(f"-o {output} would overwrite the input: name another file")
     if named_like_table(path) and (is_url(output) or (path.exists() and not is_baseline(path))):

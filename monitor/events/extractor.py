@@ -27,8 +27,8 @@ _LONGEST_REMEMBERED = 200
 
 
 class Extractor:
-    def __init__(self, mapping: EventMapping, schema: Schema) -> None:
-        self.finder = RowFinder(mapping, schema)
+    def __init__(self, mapping: EventMapping, schema: Schema, lists: Iterable[str] = ()) -> None:
+        self.finder = RowFinder(mapping, schema, lists)
         self._schema = schema
         self._spellings = {own.name: Spellings(own) for own in schema.plain.categorical}
         self._scales = {n: scale for n, scale in mapping.decimals.items() if n in schema.names}
@@ -59,18 +59,26 @@ class Extractor:
             return documents, messages
         return documents.take(np.flatnonzero(wanted)), messages[wanted]
 
-    def extract(self, documents: Column, messages: Ints) -> tuple[Decoded, Faults]:
+    def rows(self, documents: Column, messages: Ints) -> tuple[Rows, Bools, Ints | None, Faults]:
+        """Still as raw values, with which of them to keep, and their own times."""
         rows = self.finder.find(documents)
+        for name, scale in self._scales.items():
+            own = rows.columns[name].values
+            rows.columns[name] = Column([connect_decimal(value, scale) for value in own])
         faults = [(int(messages[owner]), reason) for owner, reason in rows.faults]
-        messages, batch, kept = messages[rows.owners], self._batch(rows), rows.sound
+        messages, kept = messages[rows.owners], rows.sound
         faults += zip(messages[~kept].tolist(), repeat(WRONG_SHAPE))
-        times_ms = None
-        if rows.times is not None:
-            times_ms = times_of(rows.times.values, self._zone)
-            readable = are_event_times(times_ms)
-            faults += zip(messages[kept & ~readable].tolist(), repeat(BAD_TIME))
-            kept = kept & readable
-            times_ms = times_ms[kept]
+        if rows.times is None:
+            return rows, kept, None, faults
+        times_ms = times_of(rows.times.values, self._zone)
+        readable = are_event_times(times_ms)
+        faults += zip(messages[kept & ~readable].tolist(), repeat(BAD_TIME))
+        return rows, kept & readable, times_ms, faults
+
+    def extract(self, documents: Column, messages: Ints) -> tuple[Decoded, Faults]:
+        rows, kept, times_ms, faults = self.rows(documents, messages)
+        batch, messages = self._batch(rows), messages[rows.owners]
+        times_ms = None if times_ms is None else times_ms[kept]
         return Decoded(batch if kept.all() else batch[kept], messages[kept], times_ms, {}), faults
 
     def nothing(self) -> Decoded:
@@ -79,8 +87,6 @@ class Extractor:
     def _batch(self, rows: Rows) -> Batch:
         """Its arrays lie column by column, as counting reads them."""
         schema, columns, size = self._schema, rows.columns, len(rows.owners)
-        for name, scale in self._scales.items():
-            columns[name] = Column([connect_decimal(v, scale) for v in columns[name].values])
         numbers = np.empty((len(schema.plain.numeric), size))
         for i, feature in enumerate(schema.plain.numeric):
             numbers[i] = columns[feature.name].numbers()

@@ -1,7 +1,7 @@
 """One model's rows in parsed messages, still as raw values."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 
@@ -30,7 +30,8 @@ class Rows:
 class RowFinder:
     """A mapping worked out for one baseline: the path of everything that a model reads."""
 
-    def __init__(self, mapping: EventMapping, schema: Schema) -> None:
+    def __init__(self, mapping: EventMapping, schema: Schema, lists: Iterable[str] = ()) -> None:
+        """`lists` are features of which a row has a list, beyond those that the schema says."""
         self._mapping = mapping
         self._uses: dict[str, Use] = {
             **{feature.name: "number" for feature in schema.plain.numeric},
@@ -40,7 +41,7 @@ class RowFinder:
                 for own in schema.derived
             },
         }
-        self._lists = {own.name for own in schema.derived if not isinstance(own, Text)}
+        self._lists = {*lists} | {own.name for own in schema.derived if not isinstance(own, Text)}
         self._rows = mapping.rows
         self._holder = parse_path(mapping.features if mapping.tensors is None else mapping.tensors)
         self._held = [name for name in self._uses if name not in mapping.fields]

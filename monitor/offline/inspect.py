@@ -44,6 +44,7 @@ def summary(baseline: Baseline) -> dict[str, Any]:
         }
     return {
         "checksum": baseline.checksum,
+        "topic": baseline.topic,
         "rows": baseline.rows,
         "effective_rows": round(baseline.effective_rows),
         "reference_rows": len(baseline.reference.codes),
@@ -110,6 +111,8 @@ def print_overview(console: Console, path: object, held: Mapping[str, Any]) -> N
 
 
 def overview(held: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    if held["topic"]:
+        yield "source", f"past traffic of topic {held['topic']}, not training data"
     rows = f"{held['rows']:,}"
     if held["effective_rows"] != held["rows"]:
         rows += f", worth {held['effective_rows']:,} of equal weight"
