@@ -52,11 +52,11 @@ class Remote:
                 f"{shown(url)} is no URL that skewd reads: "
                 "write one like s3://bucket/name, with s3, gs, az or https"
             )
-        self._url, self._scheme, self._host = url, found["scheme"], found["host"]
+        self.url, self._scheme, self._host = url, found["scheme"], found["host"]
         self._key = "" if self._scheme in _WEB else found["key"]
 
     def __str__(self) -> str:
-        return shown(self._url)
+        return shown(self.url)
 
     def read(self, most_bytes: int, unless: str | None = None) -> tuple[bytes | None, str | None]:
         """The content and its ETag. There is no content if the ETag is still `unless`."""
@@ -93,7 +93,7 @@ class Remote:
         name = self._key.strip("/") or unquote(str(self).rpartition("/")[2]).replace("/", "_")
         with self._explained("read"):
             objects = self._listing()
-            version = self._url, *objects.items()
+            version = self.url, *objects.items()
             if version not in _downloads or not all(objects.values()):
                 folder = Path(tempfile.mkdtemp(prefix="skewd-"))
                 atexit.register(shutil.rmtree, folder, ignore_errors=True)
@@ -130,7 +130,7 @@ class Remote:
         from obstore import store
 
         if self._scheme in _WEB:
-            return store.HTTPStore.from_url(self._url, **_PATIENCE)
+            return store.HTTPStore.from_url(self.url, **_PATIENCE)
         login = _aws_login() if self._scheme == "s3" else {}
         return store.from_url(f"{self._scheme}://{self._host}", **_PATIENCE, **login)
 

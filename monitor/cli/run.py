@@ -22,7 +22,9 @@ def run(
     config: Annotated[
         Path | None, typer.Option("--config", "-c", metavar="FILE", help="The YAML config.")
     ] = None,
-    baseline: Annotated[Path | None, _without_file("FILE", "Made by `skewd baseline`.")] = None,
+    baseline: Annotated[
+        str | None, _without_file("FILE", "Or a URL. Default: learn one from the topic, once.")
+    ] = None,
     topic: Annotated[str | None, _without_file("NAME", "It holds flat JSON events.")] = None,
     bootstrap: Annotated[str | None, _without_file("HOST:PORT", "A Kafka broker.")] = None,
     listen: Annotated[
@@ -49,10 +51,10 @@ def run(
     configure_logs(log_format, log_level)
     if config:
         service = Service(partial(load_config, config), [config])
-    elif baseline and topic and bootstrap:
+    elif topic and bootstrap:
         service = Service(partial(config_from_options, baseline, topic, bootstrap, listen), [])
     else:
-        raise InputError("give -c CONFIG, or all of --baseline, --topic and --bootstrap")
+        raise InputError("give -c CONFIG, or both --topic and --bootstrap")
     # Every batch makes thousands of short-lived objects, and few cycles.
     gc.freeze()
     gc.set_threshold(100_000)

@@ -15,6 +15,7 @@ from monitor.errors import InputError
 from monitor.export.server import Listen, parse_listen
 from monitor.kafka.connect import connect
 from monitor.kafka.settings import Tls
+from monitor.remote import Remote, is_url, shown
 
 DEFAULT_LISTEN = "127.0.0.1:12774"
 DEFAULT_GROUP = "skewd"
@@ -35,18 +36,20 @@ def load_models(path: str | Path) -> tuple[ModelConfig, ...]:
 
 
 def config_from_options(
-    baseline: str | Path, topic: str, bootstrap: str, listen: str | None = None
+    baseline: str | Path | None, topic: str, bootstrap: str, listen: str | None = None
 ) -> Config:
-    """One model, named after its baseline file, with every default."""
-    with _blaming("--baseline"):
-        name = parse_name(Path(baseline).stem.strip())
+    """One model with every default, named after its baseline file, or else after its topic."""
     with _blaming("--topic"):
-        model = WrittenModel(name, parse_topic(topic), Path(baseline).absolute())
+        learned = _state_folder(Path.cwd()) / "baselines" / f"{parse_topic(topic)[:200]}.skewd"
+    with _blaming("--baseline"):
+        place = Remote(baseline).url if is_url(baseline) else Path(baseline or learned).absolute()
+        model = WrittenModel(parse_name(Path(shown(place)).stem.strip()), topic, place)
     with _blaming("--bootstrap"):
         kafka = WrittenKafka((bootstrap,))
     with _blaming("--listen"):
         address = parse_listen(listen) if listen else None
-    return _config(WrittenConfig(kafka=kafka, models=(model,), listen=address), Path.cwd())
+    config = _config(WrittenConfig(kafka=kafka, models=(model,), listen=address), Path.cwd())
+    return replace(config, learns=not baseline)
 
 
 @contextmanager
@@ -71,6 +74,7 @@ def _config(written: WrittenConfig, folder: Path) -> Config:
         written.external_url,
         _state(written, folder),
         written.configs(),
+        (written.state.path or _state_folder(folder)) / "baselines",
     )
 
 
@@ -81,10 +85,13 @@ def _listen(written: WrittenConfig) -> Listen:
     return replace(listen, tls_cert=tls.cert_file, tls_key=tls.key_file) if tls else listen
 
 
+def _state_folder(folder: Path) -> Path:
+    return Path(os.environ.get("SKEWD_STATE_PATH") or folder / "state").absolute()
+
+
 def _state(written: WrittenConfig, folder: Path) -> SqliteState | KafkaState:
     if written.state.backend == "sqlite":
-        default = Path(os.environ.get("SKEWD_STATE_PATH") or folder / "state").absolute()
-        return SqliteState(written.state.path or default)
+        return SqliteState(written.state.path or _state_folder(folder))
     if not written.kafka.group_id:
         raise InputError(
             "kafka.group_id: the kafka backend needs one. Give the replicas of this deployment a "

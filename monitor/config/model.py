@@ -57,7 +57,7 @@ class OutcomesConfig(OutcomeMapping, frozen=True, kw_only=True):
 class ModelConfig:
     name: str
     topic: str
-    baseline: Path
+    baseline: Path | str  # a URL is text
     plan: Plan
     rules: Rules
     mapping: EventMapping
@@ -86,3 +86,5 @@ class Config:
     external_url: str | None
     state: SqliteState | KafkaState
     models: tuple[ModelConfig, ...]
+    baselines_folder: Path  # for those that are learned, and for copies of those at URLs
+    learns: bool = False  # its one model may learn a baseline from its topic

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 from monitor.durations import parse_duration_ms
@@ -62,6 +63,7 @@ def _parse_count(text: str) -> int:
     return int(text.replace("_", ""))
 
 
+Place = Annotated[Path | str, "a path, or else a URL"]
 Name = Annotated[str, parse_name]
 Topic = Annotated[str, parse_topic]
 Url = Annotated[str, _parse_url]

@@ -22,8 +22,10 @@ from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from yaml.reader import ReaderError
 from yaml.resolver import Resolver
 
+from monitor.config.scalars import Place
 from monitor.errors import InputError
 from monitor.kafka.settings import Block
+from monitor.remote import Remote, is_url
 
 T = TypeVar("T")
 
@@ -209,6 +211,8 @@ class _Reader:
         return _VARIABLE.sub(_variable, node.value)
 
     def _scalar(self, text: str, kind: Any) -> Any:
+        if kind is Place:
+            return Remote(text).url if is_url(text) else self._scalar(text, Path)
         if get_origin(kind) is Annotated:
             return kind.__metadata__[0](text)
         if get_origin(kind) is Literal and text not in (choices := get_args(kind)):

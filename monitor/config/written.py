@@ -27,7 +27,7 @@ _RULES = Rules()
 class WrittenModel(msgspec.Struct, frozen=True):
     name: Name
     topic: Topic
-    baseline: Path | None = None
+    baseline: scalars.Place | None = None
     against: Name | None = None
     windows: tuple[WrittenWindow | WindowMs, ...] = WINDOWS
     threshold: Threshold = _RULES.threshold

@@ -1,12 +1,13 @@
 """A model's config together with its baseline, and the scorer that keeps its reports current."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import msgspec
 
+from monitor.baseline.file import Place
 from monitor.baseline.model import Baseline
 from monitor.config.model import Config, ModelConfig
 from monitor.drift.report import WindowReport
@@ -66,14 +67,16 @@ class Model:
         return {key: value for key, value in own.items() if value != defaults.get(key)}
 
 
-def load_models(config: Config, running: Sequence[Model] = ()) -> list[Model]:
+def load_models(
+    config: Config, running: Sequence[Model] = (), load: Callable[[Place], Baseline] = Baseline.load
+) -> list[Model]:
     """A running model that has not changed is given back, and lends its baseline if it has."""
     baselines = {model.baseline.checksum: model.baseline for model in running}
     before = {model.config.name: model for model in running}
     models = []
     for wanted in config.models:
         try:
-            baseline = Baseline.load(wanted.baseline)
+            baseline = load(wanted.baseline)
             baseline = baselines.setdefault(baseline.checksum, baseline)
             model = before.get(wanted.name)
             if not (model and model.config == wanted and model.baseline is baseline):

@@ -1,21 +1,24 @@
 """The daemon as a process: signals, the HTTP server, and reloads."""
 
 import logging
+import os
 import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from monitor.config.model import Config
+from monitor.daemon.baselines import Learner, RemoteBaselines
 from monitor.daemon.daemon import Daemon
-from monitor.daemon.model import load_models
+from monitor.daemon.model import Model, load_models
 from monitor.errors import InputError, Unavailable
 from monitor.export.server import serve
 from monitor.kafka.client import Client, TopicUnavailable
 from monitor.kafka.connect import connect
+from monitor.remote import shown
 
 log = logging.getLogger(__name__)
 
@@ -33,27 +36,47 @@ class Service:
         self._load = load
         self._reload_after = 0.0
         self._files = WatchedFiles(config_files)
-        self._config = self._read_config()
-        self._models = load_models(self._config)
+        self._files.note()
+        self._config = config = load()
+        self._remote = RemoteBaselines(config.baselines_folder)
+        self._reload_ok = True
+        learns = config.learns and not os.path.lexists(config.models[0].baseline)
+        self._learner = Learner(config) if learns else None
+        self._models = [] if learns else self._first_models()
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT."""
-        daemon = Daemon(self._config, self._models, connect(self._config.kafka))
-        with closing(serve(self._config.listen, daemon.status)) as server, closing(daemon):
-            names = ", ".join(model.config.name for model in self._models)
+        with ExitStack() as stack:
+            current = self._learner or self._daemon()
+            server = stack.enter_context(
+                closing(serve(self._config.listen, lambda: current.status()))
+            )
+            names = ", ".join(model.name for model in self._config.models)
             listen = replace(self._config.listen, port=server.port)
             scheme = "https" if listen.tls_cert else "http"
             log.info("watching %s, and serving on %s://%s", names, scheme, listen)
-            while not self._stopping:
-                if self._dead_thread:
-                    raise RuntimeError("one of skewd's threads has died") from self._dead_thread
-                if self._reload_wanted() or self._files.changed():
-                    self._hung_up, began = False, time.monotonic()
-                    daemon.reload_ok = self._reload(daemon)
-                    # However many signals come, most of the time goes to counting.
-                    self._reload_after = time.monotonic() + max(1, 4 * (time.monotonic() - began))
-                self._rest(daemon.turn())
-            log.info("stopping")
+            if isinstance(current, Learner):
+                if not current.learn(self._rest):
+                    return
+                self._models = self._first_models()
+                current = self._daemon()
+            self._turn(stack.enter_context(closing(current)))
+
+    def _daemon(self) -> Daemon:
+        return Daemon(self._config, self._models, connect(self._config.kafka))
+
+    def _turn(self, daemon: Daemon) -> None:
+        while not self._stopping:
+            if self._dead_thread:
+                raise RuntimeError("one of skewd's threads has died") from self._dead_thread
+            if self._reload_wanted() or self._files.changed() or self._remote.changed():
+                self._hung_up, began = False, time.monotonic()
+                self._reload_ok = self._reload(daemon)
+                # However many signals come, most of the time goes to counting.
+                self._reload_after = time.monotonic() + max(1, 4 * (time.monotonic() - began))
+            daemon.reload_ok = self._reload_ok and self._remote.ok
+            self._rest(daemon.turn())
+        log.info("stopping")
 
     def _on_signal(self, number: int, _: object) -> None:
         if number == signal.SIGHUP:
@@ -67,23 +90,44 @@ class Service:
     def _reload_wanted(self) -> bool:
         return self._hung_up and time.monotonic() > self._reload_after
 
-    def _rest(self, seconds: float) -> None:
-        while seconds > 0 and not (self._stopping or self._reload_wanted()):
+    def _rest(self, seconds: float) -> bool:
+        """Says whether to go on."""
+        while seconds > 0 and not (self._stopping or (self._models and self._reload_wanted())):
             time.sleep(min(seconds, 0.25))
             seconds -= 0.25
+        return not self._stopping
 
-    def _read_config(self) -> Config:
-        self._files.note()
-        config = self._load()
-        self._files.watch_too([model.baseline for model in config.models])
-        return config
+    def _watch(self, config: Config) -> None:
+        places = [model.baseline for model in config.models]
+        self._files.watch_too([place for place in places if isinstance(place, Path)])
+        self._remote.watch(places)
+
+    def _first_models(self) -> list[Model]:
+        self._watch(self._config)
+        try:
+            models = load_models(self._config, load=self._remote.newest)
+            self._remote.keep()
+        except InputError as error:
+            models = load_models(self._config, load=self._remote.kept)
+            log.error("the baseline from before stays: %s", error)
+            self._reload_ok = False
+        for model in models:
+            if model.baseline.topic:
+                log.info(
+                    "model %r is compared with past traffic, not training data: %s",
+                    model.config.name,
+                    shown(model.config.baseline),
+                )
+        return models
 
     def _reload(self, daemon: Daemon) -> bool:
+        self._files.note()
+        self._remote.take()
         try:
-            config = self._read_config()
+            self._watch(config := self._load())
             if (config.listen, config.state) != (self._config.listen, self._config.state):
                 raise InputError("`listen` and `state` change only with a restart")
-            models = load_models(config, self._models)
+            models = load_models(config, self._models, self._remote.newest)
             client = _tried_client(config) if config.kafka != self._config.kafka else None
         except (InputError, Unavailable) as error:
             log.error("the reload failed, so the config from before stays: %s", error)
@@ -91,6 +135,7 @@ class Service:
         if (config, models) != (self._config, self._models):
             daemon.reload(config, models, client)
         self._config, self._models = config, models
+        self._remote.keep()
         log.info("reloaded")
         return True
 

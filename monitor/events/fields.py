@@ -147,7 +147,7 @@ def _kind(types: Counter[type]) -> Kind:
 
 def _array(column: Column, kind: Kind) -> pa.Array:
     if kind == "number":
-        return pa.array(column.numbers(), from_pandas=True)
+        return pa.array(column.numbers().astype(np.float64), from_pandas=True)
     values = column.values
     if kind == "list":
         return pa.array(
