@@ -17,7 +17,7 @@ from monitor.drift.explain import diagnose_rows
 from monitor.drift.impact import with_impact
 from monitor.drift.judge import Judge
 from monitor.drift.quality import with_quality
-from monitor.drift.report import TRAINING, ClassifierReport, WindowReport
+from monitor.drift.report import PAST_TRAFFIC, TRAINING, ClassifierReport, WindowReport
 from monitor.drift.rules import Rules
 from monitor.features.task import OUTCOMES
 from monitor.windows.plan import CountWindow, TimeWindow
@@ -37,10 +37,11 @@ class Engine:
         baseline: Baseline,
         rules: Rules,
         times_of: TimesOf = lambda start, end: (start, end),
-        reference: str = TRAINING,
+        reference: str | None = None,  # its name in sentences, in place of the baseline's own
         timezone: str | None = None,  # of its sentences, in place of the baseline's
     ) -> None:
         self.baseline = baseline
+        reference = reference or (PAST_TRAFFIC if baseline.topic else TRAINING)
         self.judge = Judge(baseline, rules, reference, timezone)
         self._classifier = DomainClassifier(baseline, rules)
         self._times_of = times_of

@@ -12,7 +12,10 @@ from pathlib import Path
 from monitor.baseline import file
 from monitor.baseline.model import Baseline
 from monitor.config.model import Config
+from monitor.drift.report import PAST_TRAFFIC, WindowReport
+from monitor.durations import SECOND_MS
 from monitor.errors import InputError, Unavailable
+from monitor.export.history import History
 from monitor.export.status import ModelStatus, Status
 from monitor.kafka.connect import connect
 from monitor.remote import Remote, is_url
@@ -161,7 +164,22 @@ class Learner:
 
     def _show(self, text: str, broker_up: bool) -> None:
         own = self._model
+        names = [window.name for window in own.plan.windows]
         model = ModelStatus(
-            own.name, own.topic, own.labels, "", False, (), {}, 0, {}, 0, None, waiting=text
+            own.name,
+            own.topic,
+            own.labels,
+            checksum="",
+            calibrated=False,
+            windows=tuple(
+                WindowReport(name, None, None, 0, "too_few_events", reference=PAST_TRAFFIC)
+                for name in names
+            ),
+            history=dict.fromkeys(names, History()),
+            events_total=0,
+            rejected_total={},
+            last_event_ms=int(time.time() * SECOND_MS),
+            expect_events_within_ms=None,
+            waiting=text,
         )
         self._status = Status((model,), {}, {}, True, text, broker_up, True, True, None)

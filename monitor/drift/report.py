@@ -21,6 +21,7 @@ Level = Literal["critical", "broken", "degraded", "skewed", "ok"]
 
 LEVELS: tuple[Level, ...] = get_args(Level)  # worst first
 TRAINING = "training"
+PAST_TRAFFIC = "past traffic"  # what a baseline that was learned from a topic stands for
 
 
 @dataclass(frozen=True)

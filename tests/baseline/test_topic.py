@@ -104,6 +104,14 @@ def test_avro_gives_the_baseline_of_its_rows():
         learned(messages)
 
 
+def test_reports_say_that_the_reference_is_past_traffic(tmp_path):
+    learned(outgoing(ROWS)).save(tmp_path / "m.skewd")
+    rows = pa.Table.from_pylist([{**row, "shop": "z", "items": 3 * row["items"]} for row in ROWS])
+    report = Baseline.load(tmp_path / "m.skewd").score(rows)
+    assert report.to_dict()["reference"] == "past traffic"
+    assert report.findings and "training" not in json.dumps(report.to_dict())
+
+
 def test_bad_messages_are_counted_and_cost_no_other():
     baseline = learned(outgoing([b"{", None, *ROWS, 7]))
     assert_like_the_table(baseline)
