@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from monitor.durations import MINUTE_MS, SECOND_MS, format_duration
 from monitor.export.status import Blindness
@@ -10,15 +9,8 @@ from monitor.kafka.client import Client, Partition, TopicOffsets, TopicUnavailab
 
 UNREADABLE_MS = 15 * SECOND_MS  # within which a reader that still fails says so again
 LONGEST_BACK_OFF_MS = 30 * SECOND_MS
-# A transaction may stay open for twice as long as the last one did, within these.
+# A transaction may stay open for twice as long as any in its topic has, within these.
 TRANSACTION_MS = (MINUTE_MS, 5 * MINUTE_MS)
-
-
-@dataclass
-class _Transaction:
-    offset: int  # at which it holds a partition's readers
-    seen_at: int
-    patience_ms: int
 
 
 class Topics:
@@ -29,7 +21,8 @@ class Topics:
         self._missing: frozenset[str] = frozenset()
         self._refused: dict[str, tuple[int, Blindness]] = {}  # until when, and why
         self._unreadable: dict[str, tuple[int, Blindness]] = {}
-        self._transactions: dict[Partition, _Transaction] = {}
+        self._open: dict[Partition, tuple[int, int]] = {}  # a transaction's offset, and since when
+        self._patience_ms = dict.fromkeys(names, TRANSACTION_MS[0])
         self._held: set[Partition] = set()  # by a transaction that is open for too long
 
     def ask(self, now: int) -> None:
@@ -77,34 +70,30 @@ class Topics:
             text = f"topic {topic!r} does not exist: create it, or correct the name"
             return Blindness("no_topic", text)
         if held := min((p for p in self._held if p.topic == topic), default=None):
-            transaction = self._transactions[held]
             return Blindness(
                 "open_transaction",
                 f"a transaction has been open in partition {held.number} of topic {topic!r} for "
-                f"over {format_duration(transaction.patience_ms)}, and nothing from offset "
-                f"{transaction.offset} on can be read until it ends: find its producer with "
+                f"over {format_duration(self._patience_ms[topic])}, and nothing from offset "
+                f"{self._open[held][0]} on can be read until it ends: find its producer with "
                 "kafka-transactions.sh",
             )
         return None
 
     def _follow_transactions(self, now: int) -> None:
-        least_ms, most_ms = TRANSACTION_MS
-        self._held = set()
+        before, self._open = self._open, {}
         for topic, extent in self.extents.items():
             for number, end in enumerate(extent.ends):
-                partition, is_open = Partition(topic, number), end < extent.watermark(number)
-                known = self._transactions.get(partition)
-                if known and known.offset == end:
-                    if now - known.seen_at > known.patience_ms:
-                        self._held.add(partition)
-                elif known and known.offset >= 0:
-                    patience_ms = min(max(2 * (now - known.seen_at), least_ms), most_ms)
-                    self._transactions[partition] = _Transaction(
-                        end if is_open else -1, now, patience_ms
-                    )
-                elif is_open:
-                    patience_ms = known.patience_ms if known else least_ms
-                    self._transactions[partition] = _Transaction(end, now, patience_ms)
+                offset, since = before.get(partition := Partition(topic, number), (end, now))
+                if offset != end:
+                    patience_ms = max(self._patience_ms[topic], 2 * (now - since))
+                    self._patience_ms[topic], since = min(patience_ms, TRANSACTION_MS[1]), now
+                if end < extent.watermark(number):
+                    self._open[partition] = end, min(since, now)
+        self._held = {
+            partition
+            for partition, (_, since) in self._open.items()
+            if now - since > self._patience_ms[partition.topic]
+        }
 
 
 def _by_topic(error: TopicUnavailable, until: int) -> dict[str, tuple[int, Blindness]]:

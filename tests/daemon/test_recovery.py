@@ -1,11 +1,16 @@
+import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from monitor.daemon.stream import TopicStream
-from monitor.errors import Unavailable
+from monitor.engine import MEMORY_EVERY
+from monitor.errors import InputError, Unavailable
 from monitor.events.decoder import Decoder
-from monitor.store.log import StoreUnavailable
+from monitor.store.log import Store, StoreUnavailable
 from monitor.store.sqlite import SqliteLog
 from monitor.windows.tally import Tallier
 
@@ -30,8 +35,64 @@ def test_a_restart_carries_on(world):
     assert world.model.events_total == 0
     assert scores(world.model) == scores(before)
     assert world.model.adversary.auc == pytest.approx(before.adversary.auc, abs=0.05)
+    assert len(world.model.history["1m"].moments) == len(before.history["1m"].moments) > 10
     world.flow(55)
     assert world.window(1) == (180, 1800, "scored")
+
+
+def test_the_streams_past_is_stored_and_a_break_outlives_a_crash(world):
+    world.start(windows=[{"size": "20s", "step": "10s"}]).flow(200)
+    world.flow(45, shift=4)
+    [state] = world.daemon._store.fold.states.values()
+    assert state.memory.data and len(state.finished) < MEMORY_EVERY
+    before = world.model
+    world.daemon._disconnect()  # nothing more is stored
+    world.daemon = None
+    world.start(windows=[{"size": "20s", "step": "10s"}])
+    assert world.model.windows[0].findings[0] == before.windows[0].findings[0]
+    assert world.model.windows[0].broken
+    assert world.model.history["20s"].ongoing[0].first == before.history["20s"].ongoing[0].first
+
+
+def test_the_state_of_the_first_release_goes_on_where_it_stopped(world, tmp_path):
+    """That release wrote a snapshot and then records, in 130 seconds of this same traffic."""
+    folder = Path(__file__).with_name("format-1")
+    shutil.copytree(folder, tmp_path / "state")
+    for second in range(130):
+        for partition in (0, 1):
+            world.send(second, 5, partition)
+    world.now = 130
+    world.start(baseline=folder / "m.skewd")
+    assert [world.window(0), world.window(1)] == [(120, 600, "scored"), (120, 1200, "scored")]
+    assert world.model.adversary.rows > 500
+    world.flow(55)
+    assert (world.window(1), world.model.events_total) == ((180, 1800, "scored"), 550)
+    world.stop()
+    world.daemon = None
+    with closing(sqlite3.connect(tmp_path / "state" / "skewd.sqlite")) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+def test_a_batch_over_many_panes_is_stored_in_bounded_records(world, monkeypatch):
+    monkeypatch.setattr("monitor.daemon.counter.RECORD_BYTES", 10_000)
+    for second in range(-600, 0, 2):
+        world.send(second, 2)
+    panes, append = [], Store.append
+
+    def watched(store, records):
+        panes.extend(len(record.tallies) for record in records)
+        return append(store, records)
+
+    monkeypatch.setattr(Store, "append", watched)
+    world.start().wait(8)
+    assert (world.model.events_total, world.window(1)) == (600, (0, 600, "scored"))
+    assert max(panes) < 20  # of 60
+
+
+def test_windows_that_would_not_fit_in_memory_are_refused(world, monkeypatch):
+    monkeypatch.setattr("monitor.daemon.model.MOST_PANES_BYTES", 1_000_000)
+    with pytest.raises(InputError, match="need 2,016 panes"):
+        world.start(windows=[{"size": "7d", "step": "5m"}])
 
 
 def test_a_first_start_rewinds_by_the_longest_window(world):
@@ -92,7 +153,8 @@ def test_a_batch_that_breaks_off_is_not_stored_as_counted(world):
 def test_a_backlog_is_read_in_bounded_memory_and_shows_no_scores(world, monkeypatch):
     monkeypatch.setattr("monitor.daemon.counter.OPEN_PANES_BYTES", 5000)
     monkeypatch.setattr("monitor.kafka.memory._POLL_MESSAGES", 200)
-    world.start().flow(5)
+    rare = {"name": "rare", "events": {"where": {"colour": "none"}}}  # it is never far ahead
+    world.start({}, rare).flow(5)
     for second in range(10, HOUR, 10):
         world.send(second, 5, partition=0)  # a poll of it spans ten times as long
         world.send(second, 50, partition=1)

@@ -166,6 +166,8 @@ def test_reloads_good_and_bad(tmp_path, bootstrap, model, producer):
         reloads = skewd.log.count("reloaded")
         skewd.process.send_signal(signal.SIGHUP)
         eventually(lambda: skewd.log.count("reloaded") == reloads + 1)
+        produce(producer, model["topic"], bodies(traffic(100)))
+        skewd.until(lambda s: skewd.process.send_signal(signal.SIGHUP) or counted(200)(s))
         assert skewd.stop(signal.SIGINT) == 0
 
 

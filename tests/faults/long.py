@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from tests.faults import scenarios
+from tests.faults import blindness, scenarios
 from tests.faults.trial import Trial
 from tests.support.broker import Broker
 from tests.support.traffic import trained
@@ -51,6 +51,7 @@ def main(seed=1):
         runs = [
             pool.submit(passes, int(seed), name, client) for name in FAULTS for client in CLIENTS
         ]
+    blindness.main()
     sys.exit(not all(run.result() for run in runs))
 
 

@@ -21,6 +21,7 @@ class Simulation:
         self.kafka = MemoryKafka()
         self.kafka.create_topic("events", partitions, {})
         self.now, self.daemon = 0, None
+        self.host_error = 0  # how far the daemon's wall clock is ahead
         self._folder, self._seeds, self._models = folder, itertools.count(), []
 
     def start(self, *models, **model):
@@ -62,7 +63,7 @@ class Simulation:
         return window.end_ms and (window.end_ms - NOON_MS) // 1000, window.events, window.state
 
     def _clock(self):
-        return ms(self.now)
+        return ms(self.now + self.host_error)
 
     def _load(self, models):
         written = []
