@@ -10,25 +10,33 @@ from typing import Annotated
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import typer
 from scipy.optimize import brentq
 from scipy.stats import spearmanr
 from sklearn import metrics
 
-from benchmarks.accuracy.models import LABEL, SCORE, Served, served
+from benchmarks.accuracy.models import LABEL, SCORE, TIME, Served, served
 from benchmarks.environments import NO_TELEMETRY, python_of
 from monitor.api import Baseline
+from monitor.drift.rules import Rules
+from monitor.engine import Engine
+from monitor.features.keys import keys_of
+from monitor.tables.rows import batch_of
+from monitor.windows.tally import Rows, Tallier
+from monitor.windows.timeline import Window
 
 Part = StrEnum("Part", ["impact", "measured", "estimated", "degraded"])
 WINDOW_ROWS = 2000
 OUTCOMES = 5000
+CLEAN_WINDOWS = 2
 TRIALS = 200
 BASELINES = 5
 
 
 def faults(model: Served, rows: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     some = np.random.default_rng(0).random(len(rows)) < 0.3
-    for name in model.features:
+    for name in filter(model.baseline.schema.names.__contains__, model.features):
         column = rows[name]
         yield name, column.mask(some)
         yield name, pd.Series(column.iloc[len(column) // 2], column.index)
@@ -38,12 +46,26 @@ def faults(model: Served, rows: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]
             yield name, column.astype(object).mask(column == commonest[0], "renamed")
 
 
+def counted(rows: pd.DataFrame, baseline: Baseline) -> Window:
+    tallier, places = Tallier(baseline.schema), np.arange(len(rows))
+    batch = batch_of(pa.Table.from_pandas(rows), baseline.schema)
+    tallier.add(Rows(batch, 0 * places, keys_of(places), None), {})
+    counts, span = tallier.tallies[0].counts, (None, None)
+    if TIME in rows:
+        span = (int(1000 * time.timestamp()) + i for i, time in enumerate(rows[TIME].iloc[[0, -1]]))
+    return Window("rows", *span, len(rows), counts.cells.astype(np.int64), sums=counts.sums)
+
+
 def impact(model: Served) -> pd.DataFrame:
-    """A row for each fault, in the first window of live traffic."""
-    rows, found = model.live[:WINDOW_ROWS], []
+    """A row for each fault, put into the window that follows a few clean ones."""
+    *clean, rows = windows(model.live)[: CLEAN_WINDOWS + 1]
+    engine, found = Engine(model.baseline, Rules()), []
+    for own in clean:
+        engine.judge.learn(counted(own, model.baseline))
     for name, column in faults(model, rows):
         faulty = model.scored(rows.assign(**{name: column}))
-        score = next(f for f in model.baseline.score(faulty).features if f.name == name)
+        scores = engine.score(counted(faulty, model.baseline)).features
+        score = next(score for score in scores if score.name == name)
         flipped = ((faulty[SCORE] >= 0.5) != (rows[SCORE] >= 0.5)).mean()
         moved = (faulty[SCORE] - rows[SCORE]).abs().mean()
         flipped = flipped if model.binary else np.nan

@@ -67,7 +67,9 @@ def _effect(
         return (_moved(score) * importance.shares[score.name],) * 2
     i = schema.names.index(score.name)
     own = slice(*schema.cell_starts[i : i + 2])
-    expected = _expected_cells(score, training[own], i, baseline)
+    expected = score.before  # a break is weighed without any drift that came before it
+    if expected is None:
+        expected = _expected_cells(score, training[own], i, baseline)
     surplus = _beyond_noise(live[own], expected).clip(0)
     deficit = (expected - live[own] / live[own].sum()).clip(0)
     if not deficit.any():
