@@ -22,10 +22,10 @@ NEVER = np.inf
 _TINY = 1e-12
 
 
-def rows_of(schema: Schema, counts: Floats) -> Floats:
+def rows_of(schema: Schema, counts: Floats | Ints) -> Floats:
     """Every row is in one cell of the first feature. Keeps the last axis, and is never zero."""
-    rows: Floats = counts[..., : schema.cell_starts[1]].sum(axis=-1, keepdims=True)
-    return np.maximum(rows, 1e-9)
+    rows = counts[..., : schema.cell_starts[1]].sum(axis=-1, keepdims=True)
+    return np.asarray(np.maximum(rows, 1e-9))
 
 
 def novel_cells(schema: Schema) -> Ints:

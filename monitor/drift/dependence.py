@@ -4,6 +4,7 @@ Each feature's partners are found in training's sampled rows. Its *dependence* i
 strongest correlation with one of them, and the check is how far that has fallen.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -52,15 +53,12 @@ class DependenceJudge:
     def __init__(self, baseline: Baseline, rules: Rules, watched: Ints) -> None:
         self._baseline, self._rules, self._watched = baseline, rules, watched
         self._references: dict[int | None, Reference] = {}
-        self.detectors: dict[str, BreakDetector] = {}  # by window name
+        self.detectors = defaultdict[str, BreakDetector](self._detector)  # by window name
 
-    def detector(self, name: str) -> BreakDetector:
-        if name not in self.detectors:
-            floors, most = np.full((1, self._pairs.ends.shape[1]), FLOOR), KEPT_WINDOWS[1]
-            self.detectors[name] = BreakDetector(
-                2 * floors.size, floors, floors * NEVER, self._rules.accept_after_ms, most
-            )
-        return self.detectors[name]
+    def _detector(self) -> BreakDetector:
+        floors, most = np.full((1, self._pairs.ends.shape[1]), FLOOR), KEPT_WINDOWS[1]
+        accept_after_ms = self._rules.accept_after_ms
+        return BreakDetector(2 * floors.size, floors, floors * NEVER, accept_after_ms, most)
 
     def judge(self, window: Window, worth: float, broken: Bools) -> Verdict | None:
         """A feature that is `broken` itself excuses its partners: nulls agree with nothing."""
@@ -69,7 +67,7 @@ class DependenceJudge:
             return None
         size_ms = window.size_ms and usual_size_ms(int(window.size_ms * window.sampled))
         shares = _dependence(self._pairs.scored(sample))
-        verdict = self.detector(window.name).judge(
+        verdict = self.detectors[window.name].judge(
             window, min(float(len(sample)), worth), shares, self._reference(size_ms), _compare
         )
         sound = np.isin(ends[..., 0], self._watched).all(axis=0) & ~broken[ends].any(axis=(0, 2))
@@ -83,7 +81,7 @@ class DependenceJudge:
         mourned = np.bincount(partners[failing, 0], minlength=len(columns))[own[:, 0]]
         blame = np.where(failing, mourned + verdict.sizes[0] - verdict.shares[: len(own)], -np.inf)
         i = int(blame.argmax())
-        since_ms = self.detector(window.name).past(window).broken_since(verdict.start_ms)[i]
+        since_ms = self.detectors[window.name].past(window).broken_since(verdict)[i]
         names = columns[own[i, 0]], columns[partners[i, 0]]
         return BrokenPair(names, known_time(since_ms))
 
@@ -109,7 +107,7 @@ class DependenceJudge:
         Two features that only move together over time do not correlate within a window. So it is
         the differences between neighbouring rows that are correlated.
         """
-        rows = len(codes) * size_ms // (np.ptp(times_ms) + 1)  # in a window
+        rows = len(codes) * size_ms // (int(np.ptp(times_ms)) + 1)  # in a window
         chunks = max(FOLDS, len(codes) // max(rows, _CHUNK_ROWS))
         keys = [times_ms // size_ms]
         if size_ms < DAY_MS:  # such a window also holds only one time of the day
@@ -177,7 +175,7 @@ def find_pairs(codes: Codes, numeric: int, columns: Ints) -> Pairs:
 
 def _strengths(scores: Floats, codes: Codes, numeric: int) -> Iterator[Floats]:
     """For each feature, how much it tells of every other, as a correlation."""
-    explained = np.zeros((len(codes) - numeric, len(codes)), np.float32)
+    explained = np.zeros((len(codes) - numeric, len(codes)), scores.dtype)
     for i, own in enumerate(codes[numeric:]):
         counts, rows = np.bincount(own), np.arange(len(own))
         sums = sparse.csr_array((np.ones(len(own), np.float32), (own, rows))) @ scores.T
@@ -195,4 +193,4 @@ def _ranked(values: Floats | Ints, codes: Codes) -> Floats:
     shares = np.bincount(codes, minlength=_CODES)[order] / len(codes)
     ranks = np.empty(_CODES, np.float32)
     ranks[order] = shares.cumsum() - shares / 2 - 0.5
-    return ranks
+    return np.asarray(ranks)

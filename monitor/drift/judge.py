@@ -58,6 +58,7 @@ class Judge:
             segments = range(1, schema.counts_shape[0])
             self._judges += [FeatureJudge(baseline, rules, layout, others, i) for i in segments]
         self._dependence = DependenceJudge(baseline, rules, watched)
+        self._detectors = [self._dependence.detectors, *(own.detectors for own in self._judges)]
         self._last: tuple[object, _Judged] | None = None
         self.calibrated = usable_history(baseline) is not None
 
@@ -96,25 +97,22 @@ class Judge:
         features, pairs = self._judged(window)
         for judge, verdicts in zip(self._judges, features, strict=True):
             if verdicts:
-                judge.detector(window.name).learn(verdicts.breaks)
+                judge.detectors[window.name].learn(verdicts.breaks)
         if pairs:
-            self._dependence.detector(window.name).learn(pairs)
+            self._dependence.detectors[window.name].learn(pairs)
 
     def memory(self) -> bytes:
         """The stream's past."""
-        states = [
-            {name: detector.state for name, detector in judge.detectors.items()}
-            for judge in (self._dependence, *self._judges)
-        ]
+        states = [{name: own[name].state for name in own} for own in self._detectors]
         return msgspec.msgpack.encode(states, enc_hook=array_parts)
 
     def restore(self, memory: bytes) -> None:
         self._last = None
         states = msgspec.msgpack.decode(memory, type=list[dict[str, State]], dec_hook=array_of)
-        for judge, own in zip((self._dependence, *self._judges), states, strict=True):
-            judge.detectors.clear()
+        for detectors, own in zip(self._detectors, states, strict=True):
+            detectors.clear()
             for name, state in own.items():
-                judge.detector(name).restore(*state)
+                detectors[name].restore(*state)
 
     def calibration(self, size_ms: int) -> Calibration:
         names, limits = self._baseline.schema.names, self._judges[0].skew_limits(size_ms)

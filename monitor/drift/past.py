@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from monitor.arrays import Bools, Floats, Ints
 from monitor.drift.checks import MARGIN, Measures
@@ -66,7 +67,7 @@ class Verdict(msgspec.Struct, frozen=True, array_like=True):
 class Past(msgspec.Struct, frozen=True, array_like=True):
     """What is left of the whole windows of one size, up to and with the `last`."""
 
-    shares: Floats  # windows by shares, oldest first
+    shares: NDArray[np.float16]  # windows by shares, oldest first
     rows: Floats
     numbers: Ints  # counted from the first window ever
     known: Bools  # windows by columns
@@ -97,7 +98,7 @@ class Past(msgspec.Struct, frozen=True, array_like=True):
 
         run = (self.run + 1) * (now.broken | unusual & (self.run > 0))
         run_levels = np.fmax(self.run_levels, now.novelty) * (run > LEAST_WINDOWS_TO_ACCEPT)
-        since_ms = np.where(self.run > 0, self.broken_since_ms, now.start_ms)
+        since_ms = self.broken_since(now)
         lasted_ms = run * size_ms if now.start_ms == NO_TIME else now.end_ms - since_ms
         accepted = (run >= LEAST_WINDOWS_TO_ACCEPT) & (lasted_ms >= accept_after_ms)
 
@@ -114,20 +115,20 @@ class Past(msgspec.Struct, frozen=True, array_like=True):
             run * ~accepted,
             run_levels,
             since_ms,
-            np.where(now.skewed, self.skewed_since(now.start_ms), NO_TIME),
+            np.where(now.skewed, self.skewed_since(now), NO_TIME),
             replace(now, shares=now.shares[:0]),
             ~unusual & (self.run == 0),
         )
 
-    def broken_since(self, start_ms: int) -> Ints:
-        """For a window that starts then. One that slides was clean when the last one ended."""
-        if self.last and start_ms != NO_TIME:
-            start_ms = max(start_ms, self.last.end_ms)
+    def broken_since(self, now: Verdict) -> Ints:
+        """A window that slides was still clean when the last whole one ended."""
+        within = self.last and now.start_ms < self.last.end_ms < now.end_ms
+        start_ms = self.last.end_ms if self.last and within else now.start_ms
         return np.where(self.run > 0, self.broken_since_ms, start_ms)
 
-    def skewed_since(self, start_ms: int) -> Ints:
+    def skewed_since(self, now: Verdict) -> Ints:
         since_ms = self.skewed_since_ms
-        return np.where(since_ms == NO_TIME, self.broken_since(start_ms), since_ms)
+        return np.where(since_ms == NO_TIME, self.broken_since(now), since_ms)
 
     def usual_rows(self) -> float:
         return float(np.median(self.rows[-ENOUGH_WINDOWS:])) if len(self.rows) else np.inf
@@ -177,7 +178,7 @@ class BreakDetector:
         self._after = self._before.after(verdict, self._accept_after_ms, self._most)
 
     def past(self, window: Window) -> Past:
-        return self._before if self._newest and window.end <= self._newest.end else self._after
+        return self._before if self._newest and window.end == self._newest.end else self._after
 
     def judge(
         self, window: Window, rows: float, shares: Floats, training: Reference, compare: Compare
@@ -209,7 +210,7 @@ class BreakDetector:
         return Verdict(*place, rows, shares, sizes, novelty, limits, significant, skewed)
 
 
-def backtest(shares: Floats, rows: Floats, compare: Compare) -> Floats:
+def backtest(shares: Floats, rows: Floats | Ints, compare: Compare) -> Floats:
     """The levels that training's windows reach, each against those before its neighbour."""
     first = min(ENOUGH_WINDOWS, len(shares) // 2)
     sizes = [

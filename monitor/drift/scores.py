@@ -85,9 +85,7 @@ class Scorer:
             segment,
         )
         kind, finding, showing = change.explained()
-        since_ms = known_time(
-            (past.broken_since if broken else past.skewed_since)(breaks.start_ms)[i]
-        )
+        since_ms = known_time((past.broken_since if broken else past.skewed_since)(breaks)[i])
         cause: Cause = kind if kind == "missing" or kind == "invalid" else "distribution"
         reason = f"it is unlike every known window: {finding}" if broken else finding
         if verdicts.skew_failed[ROW["shape"], i]:

@@ -173,8 +173,8 @@ class Training:
         expected = others.expected(coverage(history, starts_ms, starts_ms + size_ms))
         rows = 1 / (1 / rows_of(schema, totals) + 1 / rows_of(schema, expected))
         now, then = layout.shares(totals), layout.shares(expected)
-        bins = (schema.bin_counts(own[:, : layout.cells]) for own in (then, now))
-        psi = np.add.reduceat(psi_terms(*bins), schema.bin_starts[:-1], axis=-1)
+        before, after = (schema.bin_counts(own[:, : layout.cells]) for own in (then, now))
+        psi = np.add.reduceat(psi_terms(before, after), schema.bin_starts[:-1], axis=-1)
         sizes, significant = self.compare(now, then, rows)
         return np.vstack([sizes * significant, psi[None]])
 

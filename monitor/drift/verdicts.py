@@ -1,5 +1,6 @@
 """Which features are skewed and which are broken, in all the traffic or in one segment."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -70,19 +71,15 @@ class FeatureJudge:
         self._is_users = np.array([name in rules.thresholds for name in schema.columns])
         own = [rules.thresholds.get(name, np.nan) for name in schema.columns]
         self._plain_psi = np.where(self._is_users, own, rules.threshold * schema.threshold_scales)
-        self.detectors: dict[str, BreakDetector] = {}  # by window name
+        self.detectors = defaultdict[str, BreakDetector](self._detector)  # by window name
 
-    def detector(self, name: str) -> BreakDetector:
-        if name not in self.detectors:
-            schema = self._layout.schema
-            scales = np.where(schema.is_part, PART_FLOORS, 1)
-            floors, plain = BREAK_FLOORS * scales, PLAIN_FLOORS * scales
-            # The predictions that a model is run for are often the rare ones.
-            floors[ROW["gone"], [name == schema.prediction for name in schema.names]] = 0
-            self.detectors[name] = BreakDetector(
-                self._layout.width, floors, plain, self._rules.accept_after_ms, self._most
-            )
-        return self.detectors[name]
+    def _detector(self) -> BreakDetector:
+        schema, accept_after_ms = self._layout.schema, self._rules.accept_after_ms
+        scales = np.where(schema.is_part, PART_FLOORS, 1)
+        floors, plain = BREAK_FLOORS * scales, PLAIN_FLOORS * scales
+        # The predictions that a model is run for are often the rare ones.
+        floors[ROW["gone"], [name == schema.prediction for name in schema.names]] = 0
+        return BreakDetector(self._layout.width, floors, plain, accept_after_ms, self._most)
 
     def skew_limits(self, size_ms: int | None) -> SkewLimits:
         plain = self._plain_psi
@@ -118,10 +115,8 @@ class FeatureJudge:
         failed = (sizes > limits.checks) & significant & judged
         failed[ROW["shape"]] &= psi >= limits.psi
 
-        detector, reference = (
-            self.detector(window.name),
-            training.reference(expected, window.size_ms),
-        )
+        detector = self.detectors[window.name]
+        reference = training.reference(expected, window.size_ms)
         past = detector.past(window)
         breaks = detector.judge(window, rows, shares, reference, training.compare)
         significant = breaks.significant & judged

@@ -151,7 +151,8 @@ def test_a_shuffled_column_is_a_break_that_names_the_pair_on_a_stream_that_has_d
     drift = 0.1 * (live.time - START).dt.days
     live = live.assign(steady=live.steady + drift, twin=live.twin + drift)
     day = (live.time - START).dt.days
-    live["twin"] = live.twin.mask(day.isin([9, 10]), live.groupby(day).twin.transform(faults.shuffled(1)))
+    shuffled = live.groupby(day).twin.transform(faults.shuffled(1))
+    live["twin"] = live.twin.mask(day.isin([9, 10]), shuffled)
     windows = reports(baseline, live, "24h")
     assert [window.broken for window in windows] == [False] * 9 + [True, True, False]
     found = windows[10].classifier
