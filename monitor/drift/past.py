@@ -19,6 +19,7 @@ from monitor.windows.timeline import Window
 
 ENOUGH_WINDOWS = 8  # known ones, to tell what is usual
 LEAST_WINDOWS_TO_ACCEPT = 3
+RETURNS_TO_ACCEPT = 2
 HALF_LIFE_MS, HALF_LIFE_WINDOWS = 90 * DAY_MS, 100  # of a level; the longer one counts
 TIMELESS_MS = HOUR_MS  # what a window of rows without times is taken to last
 NO_TIME = np.iinfo(np.int64).min
@@ -74,7 +75,8 @@ class Past(msgspec.Struct, frozen=True, array_like=True):
     levels: Floats  # checks by columns
     run: Ints  # by column: how many windows its break has lasted
     run_levels: Floats  # the levels that accepting that break would bring
-    broken_since_ms: Ints
+    broken_since_ms: Ints  # of its break, or of its last one
+    returns: Ints  # how many breaks in a row began a day or a week after the one before
     skewed_since_ms: Ints
     last: Verdict | None = None
     last_clean: Bools | None = None
@@ -84,7 +86,7 @@ class Past(msgspec.Struct, frozen=True, array_like=True):
         levels, since = np.zeros((checks, columns)), np.full(columns, NO_TIME)
         windows = np.empty((0, width), np.float16), np.empty(0), np.empty(0, np.int64)
         known, run = np.empty((0, columns), bool), np.zeros(columns, np.int64)
-        return cls(*windows, known, levels, run, levels, since, since)
+        return cls(*windows, known, levels, run, levels, since, run, since)
 
     def after(self, now: Verdict, accept_after_ms: int, most: int) -> "Past":
         """A window is known only once the next one is clean too, as a fault may begin within it."""
@@ -102,6 +104,11 @@ class Past(msgspec.Struct, frozen=True, array_like=True):
         lasted_ms = run * size_ms if now.start_ms == NO_TIME else now.end_ms - since_ms
         accepted = (run >= LEAST_WINDOWS_TO_ACCEPT) & (lasted_ms >= accept_after_ms)
 
+        # A nightly or weekly job that training lacks would otherwise page for ever.
+        begins = now.broken & (self.run == 0)
+        returns = np.where(begins, (self.returns + 1) * self._in_rhythm(now), self.returns)
+        levels = np.fmax(levels, now.sizes * (now.broken & (returns >= RETURNS_TO_ACCEPT)))
+
         numbers = np.append(self.numbers, self.numbers.max(initial=0) + 1)
         known = np.vstack([known, np.zeros_like(accepted)])
         known |= accepted & (numbers[-1] - numbers[:, None] < run)
@@ -114,10 +121,21 @@ class Past(msgspec.Struct, frozen=True, array_like=True):
             np.fmax(levels, run_levels * accepted),
             run * ~accepted,
             run_levels,
-            since_ms,
+            np.where(run > 0, since_ms, self.broken_since_ms),
+            returns,
             np.where(now.skewed, self.skewed_since(now), NO_TIME),
             replace(now, shares=now.shares[:0]),
             ~unusual & (self.run == 0),
+        )
+
+    def _in_rhythm(self, now: Verdict) -> Bools:
+        size_ms, gaps_ms = (
+            now.end_ms - now.start_ms,
+            now.start_ms - self.broken_since_ms.astype(float),
+        )
+        periods_ms = np.array([ms for ms in (DAY_MS, 7 * DAY_MS) if 0 < 2 * size_ms <= ms])
+        return np.asarray(
+            (abs(gaps_ms[:, None] - periods_ms) <= max(size_ms / 2, HOUR_MS)).any(axis=1)
         )
 
     def broken_since(self, now: Verdict) -> Ints:
@@ -197,11 +215,13 @@ class BreakDetector:
         earlier = np.arange(len(references))[:, None] < max(len(references) - 1, 1)
 
         seen = ~np.isnan(measures.sizes[:, len(training.shares) :]) & past.known
-        limits = np.maximum(self._floors, MARGIN * np.fmax(training.levels, past.levels))
-        # Without training's windows, limits start at the plain floors and come down with time.
-        young = 1 + 2 * ENOUGH_WINDOWS / past.numbers.max(initial=1)
+        # A few windows have not shown all that is usual, so limits come down as more are seen.
+        young = 1 + ENOUGH_WINDOWS / (past.numbers.max(initial=0) + len(training.shares))
+        limits = np.maximum(self._floors, MARGIN * young * np.fmax(training.levels, past.levels))
         plain = np.maximum(self._plain_floors, limits)
-        own = np.where(seen.sum(axis=1) < ENOUGH_WINDOWS, plain, np.minimum(young * limits, plain))
+        own = np.where(
+            seen.sum(axis=1) < ENOUGH_WINDOWS, plain, np.clip(young * self._floors, limits, plain)
+        )
         limits = np.where(np.isnan(training.levels), own, limits)
         limits = np.where(past.run > 0, STAY * limits, limits)
         start_ms, end_ms = (NO_TIME if t is None else t for t in (window.start_ms, window.end_ms))

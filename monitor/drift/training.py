@@ -3,12 +3,13 @@
 Its own windows are backtested: each is measured as if it were live, with itself held out.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Bools, Floats, Ints
 from monitor.baseline.model import Baseline, History
 from monitor.drift.checks import CHECKS, OUTAGES, Layout, compare, rows_of
 from monitor.drift.hours import (
@@ -150,21 +151,22 @@ class Training:
             self._held_out(history, slots, size_ms, chosen[fold], totals[fold])
             for fold in np.array_split(np.arange(len(chosen)), FOLDS)
         ]
-        recurring = np.median([np.fmax.reduce(fold, axis=1) for fold in folds], axis=0)
-        frequent = np.quantile(np.nan_to_num(np.hstack(folds)[:-1]), _FREQUENT, axis=1)
+        sizes, significant, psi = zip(*folds, strict=True)
+        skews = [own * sure for own, sure in zip(sizes, significant, strict=True)]
+        frequent = np.quantile(np.nan_to_num(np.hstack(skews)), _FREQUENT, axis=1)
         reached = backtest(shares[kept], held[chosen[kept]], self.compare)
         return Backtest(
             size_ms,
             shares[kept],
-            np.where(OUTAGES, recurring[:-1], reached),
-            np.where(OUTAGES, np.minimum(frequent, recurring[:-1]), recurring[:-1]),
-            recurring[-1],
+            np.where(OUTAGES, _recurring(sizes), reached),
+            np.minimum(_recurring(skews), np.where(OUTAGES, frequent, np.inf)),
+            _recurring(psi),
         )
 
     def _held_out(
         self, history: History, slots: Floats, size_ms: int, fold: Ints, totals: Floats
-    ) -> Floats:
-        """Checks and the PSI, by a fold's windows, against the same hours of the other folds."""
+    ) -> tuple[Floats, Bools, Floats]:
+        """The measures and the PSI of a fold's windows, against the same hours of the others."""
         layout, schema = self._layout, self._layout.schema
         numbers = _numbers(history, size_ms)
         inside = (numbers >= fold[0]) & (numbers <= fold[-1])
@@ -175,8 +177,7 @@ class Training:
         now, then = layout.shares(totals), layout.shares(expected)
         before, after = (schema.bin_counts(own[:, : layout.cells]) for own in (then, now))
         psi = np.add.reduceat(psi_terms(before, after), schema.bin_starts[:-1], axis=-1)
-        sizes, significant = self.compare(now, then, rows)
-        return np.vstack([sizes * significant, psi[None]])
+        return *self.compare(now, then, rows), psi
 
     @cached_property
     def _slot_rows(self) -> Floats:
@@ -193,6 +194,11 @@ class Training:
         counts, sketches = self._history.counts, self._history.sketches
         own = None if sketches is None else sketches[:, self._segments].sum(axis=1)
         return self._layout.totals(counts[:, self._segments].sum(axis=1, dtype=np.float32), own)
+
+
+def _recurring(folds: Sequence[Floats]) -> Floats:
+    """Each fold's array ends with its windows by the features."""
+    return np.asarray(np.median([np.fmax.reduce(fold, axis=-2) for fold in folds], axis=0))
 
 
 def _most_varied(shares: Floats, most: int) -> Ints:

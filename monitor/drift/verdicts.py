@@ -71,20 +71,24 @@ class FeatureJudge:
         self._is_users = np.array([name in rules.thresholds for name in schema.columns])
         own = [rules.thresholds.get(name, np.nan) for name in schema.columns]
         self._plain_psi = np.where(self._is_users, own, rules.threshold * schema.threshold_scales)
+        # The predictions that a model is run for are often the rare ones.
+        self._has_floor = np.ones((len(CHECKS), len(schema.names)), bool)
+        self._has_floor[ROW["gone"]] = [name != schema.prediction for name in schema.names]
         self.detectors = defaultdict[str, BreakDetector](self._detector)  # by window name
 
     def _detector(self) -> BreakDetector:
         schema, accept_after_ms = self._layout.schema, self._rules.accept_after_ms
         scales = np.where(schema.is_part, PART_FLOORS, 1)
         floors, plain = BREAK_FLOORS * scales, PLAIN_FLOORS * scales
-        # The predictions that a model is run for are often the rare ones.
-        floors[ROW["gone"], [name == schema.prediction for name in schema.names]] = 0
-        return BreakDetector(self._layout.width, floors, plain, accept_after_ms, self._most)
+        return BreakDetector(
+            self._layout.width, floors * self._has_floor, plain, accept_after_ms, self._most
+        )
 
     def skew_limits(self, size_ms: int | None) -> SkewLimits:
         plain = self._plain_psi
-        floors = SKEW_FLOORS * np.maximum(plain / THRESHOLD, 1)  # they rise with the threshold,
-        floors[_LOST_VALUES] = SKEW_FLOORS[_LOST_VALUES]  # but no threshold hides lost values
+        # Floors rise with the user's threshold, but no threshold hides lost values.
+        floors = SKEW_FLOORS * np.where(plain > THRESHOLD, plain / THRESHOLD, self._has_floor)
+        floors[_LOST_VALUES] = SKEW_FLOORS[_LOST_VALUES]
         if not (levels := self.training.skew_levels(size_ms)):
             return SkewLimits(plain, plain, floors, False)
         checks = np.fmax(floors, MARGIN * levels[0])

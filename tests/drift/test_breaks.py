@@ -91,9 +91,15 @@ def test_a_change_that_lasts_becomes_normal_and_its_end_is_no_break(
 
 
 def test_a_fault_that_comes_back_is_a_break_again(baseline, live):
-    for hour in 6, 30, 54, 78:
+    for hour in 6, 24, 42, 60, 78:
         live = between(live, "price", faults.nulled(0.3), hour, hour + 6)
-    assert marks(reports(baseline, live, "6h"), "price") == ".B.." * 4
+    assert marks(reports(baseline, live, "6h"), "price") == ".B." * 5 + "."
+
+
+def test_a_nightly_job_that_training_lacks_breaks_on_three_nights_only(baseline):
+    live = traffic(6, LIVE_START, per_hour=100, seed=1)
+    nightly = live.assign(price=live.price.mask(live.time.dt.hour < 3))
+    assert marks(reports(baseline, nightly, "6h"), "price") == "B..." * 3 + "s..." * 3
 
 
 def test_a_season_is_skew_and_a_fault_within_it_is_a_break(baseline):
