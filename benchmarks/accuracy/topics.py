@@ -31,7 +31,8 @@ WINDOWS = 20  # of each split and case
 PEER_WINDOWS = 2
 WINDOW_ROWS = 2000
 NEW_GROUPS = 0.15  # of all the groups
-SHARES = 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4
+SHARES = 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.3
+PEER_SHARES = 0, 0.1, 0.15, 0.2, 0.3
 SIZES = 200, 2000, 10_000, 50_000
 
 
@@ -118,7 +119,10 @@ def _rows(table: pa.Table, column: str, splits: list[Split], with_evidently: boo
     yield Row.of_shares(case, "95% caught", results, caught[0.1] >= 0.95)
     if peer:
         needed = {"skewd": _needed(caught), "evidently": _needed(peer)}
-        cells = {name: f"{own:.1%}" if own < 1 else "over 40%" for name, own in needed.items()}
+        cells = {
+            name: f"{own:.1%}" if own < 1 else f"over {SHARES[-1]:.0%}"
+            for name, own in needed.items()
+        }
         met = needed["skewd"] <= min(needed["evidently"], SHARES[-1]) / 2
         yield Row(f"{column}: share of new topics to catch 95%", "half of Evidently's", cells, met)
 
@@ -128,7 +132,7 @@ def _rows(table: pa.Table, column: str, splits: list[Split], with_evidently: boo
 
 
 def _needed(caught: dict[float, float]) -> float:
-    return min((share for share in SHARES if caught[share] >= 0.95), default=1)
+    return min((share for share in caught if caught[share] >= 0.95), default=1)
 
 
 def _faults(table: pa.Table, column: str) -> dict[str, pa.Table]:
@@ -150,17 +154,18 @@ def _faults(table: pa.Table, column: str) -> dict[str, pa.Table]:
 
 
 def _evidently(table: pa.Table, column: str, splits: list[Split]) -> dict[float, float]:
-    """The share of windows that it flags, by the share of new topics. Answers are cached."""
+    """The share of windows that it flags, by the share of new topics."""
+    flags = np.reshape(
+        [_ask(table, column, own) for own in splits], (-1, len(PEER_SHARES), PEER_WINDOWS)
+    )
+    return dict(zip(PEER_SHARES, flags.mean(axis=(0, 2)), strict=True))
+
+
+def _ask(table: pa.Table, column: str, split: Split) -> list[bool]:
+    """Answers are cached."""
     python, script = python_of("evidently"), Path(__file__).with_name("with_evidently_topics.py")
-    shares = 0, *SHARES
-    cases = [
-        (
-            split.training.tolist(),
-            [rows.tolist() for share in shares for rows in split.windows(share)[:PEER_WINDOWS]],
-        )
-        for split in splits
-    ]
-    asked = json.dumps(cases)
+    windows = [rows.tolist() for own in PEER_SHARES for rows in split.windows(own)[:PEER_WINDOWS]]
+    asked = json.dumps([split.training.tolist(), windows])
     digest = hashlib.sha256(script.read_bytes() + f"{asked}{table[:50].to_pylist()}".encode())
     answer = python.parents[1] / f"topics-{digest.hexdigest()[:16]}.json"
     if not answer.exists():
@@ -169,5 +174,4 @@ def _evidently(table: pa.Table, column: str, splits: list[Split]) -> dict[float,
             Path(folder, "cases.json").write_text(asked)
             command = [python, "-W", "ignore", script, folder, column]
             answer.write_bytes(subprocess.check_output(command, env=NO_TELEMETRY))
-    flags = np.reshape(json.loads(answer.read_bytes()), (len(splits), len(shares), -1))
-    return dict(zip(shares, flags.mean(axis=(0, 2)), strict=True))
+    return json.loads(answer.read_bytes())

@@ -35,5 +35,4 @@ def flags(rows: pd.Series, training: list[int], windows: list[list[int]]) -> lis
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     column = pd.read_parquet(folder / "rows.parquet")[sys.argv[2]]
-    cases = json.loads((folder / "cases.json").read_text())
-    print(json.dumps([flags(column, *case) for case in cases]))
+    print(json.dumps(flags(column, *json.loads((folder / "cases.json").read_text()))))

@@ -5,6 +5,9 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
+from monitor import Baseline
+
+KINDS = {"embedding": "embedding", "text": "text", "list": "items"}
 SUBJECTS_PER_GROUP = 6
 _SYLLABLES = [first + second for first in "bdfgklmnprstvz" for second in "aeiou"]
 
@@ -46,3 +49,9 @@ def vector_column(vectors: np.ndarray) -> pa.Array:
 
 def vectors_in(table: pa.Table, name: str = "embedding") -> np.ndarray:
     return np.stack(table[name].to_numpy())
+
+
+@cache
+def fitted() -> Baseline:
+    """Of the first half of the corpus, by group."""
+    return Baseline.fit(corpus()[:3000], **KINDS, segment_by="group")
