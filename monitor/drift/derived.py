@@ -64,7 +64,7 @@ class _Column:
         broken = [part for part, score in self.parts.items() if score.broken]
         skewed = [part for part, score in self.parts.items() if score.skewed]
         if not skewed:
-            return "novelty" if "novelty" in self.parts else "item"
+            return self.column.MAIN
         moved = {part: _rises(self.parts[part]).clip(0).sum() for part in broken or skewed}
         part = next(part for part in moved if moved[part] >= _MOST * max(moved.values()))
         # A value of the wrong form is missing or invalid in every other part.

@@ -16,7 +16,7 @@ from monitor.drift.rules import Rules
 from monitor.durations import format_duration, format_instant, parse_duration_ms
 from monitor.export.notebook import html_table
 from monitor.export.terminal import new_table, plain
-from monitor.features.schema import Categorical, Feature, bin_labels
+from monitor.features.schema import Categorical, Feature, Schema, bin_labels
 from monitor.remote import shown
 
 _BAR_WIDTH = 24
@@ -53,8 +53,8 @@ def summary(baseline: Baseline) -> dict[str, Any]:
         "model": _model(baseline),
         "segments": segments,
         "features": {
-            feature.name: _feature(feature, counts) | {"importance": importance.get(feature.name)}
-            for feature, counts in zip(schema.features, by_feature, strict=True)
+            name: own | {"importance": importance.get(name)}
+            for name, own in _features(schema, by_feature).items()
         },
         "left_out": baseline.left_out,
         "notes": list(baseline.notes),
@@ -82,6 +82,19 @@ def _time(history: History) -> dict[str, Any]:
         "end": format_instant(history.end_ms),
         "slot": format_duration(history.slot_ms),
     }
+
+
+def _features(schema: Schema, counts: list[Floats]) -> dict[str, dict[str, Any]]:
+    """An embedding, a text or a list shows the bins of its main part."""
+    features = dict(zip(schema.names, map(_feature, schema.features, counts), strict=True))
+    for column in schema.derived:
+        parts = {p: features.pop(column.part(p)) for p in (*column.NUMERIC, *column.CATEGORICAL)}
+        features[column.name] = parts[column.MAIN] | {
+            "kind": column.KIND,
+            "missing_ratio": parts["form"]["missing_ratio"],
+            "parts": parts,
+        }
+    return features
 
 
 def _feature(feature: Feature, counts: Floats) -> dict[str, Any]:

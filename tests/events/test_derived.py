@@ -21,6 +21,7 @@ EVENTS = TABLE.to_pylist()
 
 
 def assert_as_in_a_file(decoded, table=TABLE):
+    assert not decoded.rejected
     schema = fitted().schema
     ((expected, _),) = read_batches(open_for(table, schema), schema, ignore=schema.columns)
     assert np.allclose(decoded.batch.numbers, expected.numbers, atol=0.002, equal_nan=True)

@@ -28,6 +28,7 @@ class _Column(msgspec.Struct, frozen=True, dict=True):
     KIND: ClassVar[Kind]
     NUMERIC: ClassVar[tuple[str, ...]]
     CATEGORICAL: ClassVar[tuple[str, ...]]
+    MAIN: ClassVar[str] = "novelty"  # the part that is shown while none is skewed
     FORMS: ClassVar[tuple[str, ...]]  # the categories of the part `form`; the first is sound
 
     name: str
@@ -100,6 +101,7 @@ class Items(_Column, frozen=True, tag="list"):
     KIND = "list"
     NUMERIC = ("length", "popularity")
     CATEGORICAL = ("form", "item")
+    MAIN = "item"
     FORMS = ("sound", "empty", "too long")
 
     commonest: tuple[int, ...]  # the buckets of the hashed items that have a bin of their own
