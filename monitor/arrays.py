@@ -18,7 +18,7 @@ _MOST_BYTES = 1 << 29
 
 
 class Packed(msgspec.Struct, frozen=True):
-    dtype: Literal["|u1", "|i1", "<u2", "<u4", "<i8", "<f4", "<f8"]
+    dtype: Literal["|u1", "|i1", "<u2", "<u4", "<i8", "<f2", "<f4", "<f8"]
     shape: tuple[int, ...]
     deflated: bytes
 

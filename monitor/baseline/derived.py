@@ -11,7 +11,7 @@ from monitor.arrays import Floats, Keys
 from monitor.baseline.numbers import fit_numeric
 from monitor.baseline.options import Edges
 from monitor.baseline.prototypes import fit_embedding, fit_items, fit_text
-from monitor.baseline.sample import TrainingSample
+from monitor.baseline.sample import ColumnRange, TrainingSample
 from monitor.errors import InputError
 from monitor.features.derived.derive import values_of
 from monitor.features.derived.lists import POOLS
@@ -103,6 +103,7 @@ def _numeric(column: Derived, part: str, sampled: TrainingSample) -> Numeric:
         shares, weights = [*NOVELTY_BINS.values()][:-1], sampled.weights[finite]
         cuts = np.quantile(numbers[finite], shares, weights=weights, method="inverted_cdf")
         edges = Edges(tuple(np.unique(cuts).tolist()), "right", {})
+        extent = ColumnRange(-1.0, 2.0)  # empty cells beyond the range would blunt the test
     feature = fit_numeric(name, numbers, sampled.weights, extent, PART_BINS, edges)
     if edges:
         labels = [*NOVELTY_BINS][: len(edges.edges)] + [*NOVELTY_BINS][-1:]
@@ -114,6 +115,8 @@ def _categorical(column: Derived, part: str) -> Categorical:
     """A part's value is the index of its label. Every other value is unseen."""
     if part == "form":
         labels, unseen = [*column.FORMS], "other"
+    elif part == "subspace":
+        labels, unseen = ["inside the subspace", "outside the subspace"], "other"
     elif part == "script":
         labels, unseen = [*SCRIPTS], "other"
     elif isinstance(column, Items):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from monitor.arrays import Ints, pack
+from monitor.arrays import Ints, Packed, pack
 from monitor.errors import InputError
 from monitor.features.derived import lists, text, vectors
 from monitor.features.derived.derive import parts_of
@@ -29,6 +29,9 @@ OWN_BIN_SHARE = 0.01
 _RARE_WORD = 30  # texts; rarer words all weigh about the same, so that typos count for little
 _COUNTED_ITEMS = 100  # of one list, evenly spread
 _ROUNDS = 5
+_SUBSPACE_DIMENSIONS = 1024
+_UNUSED_DIRECTIONS = 32
+_ROUNDING = 0.01  # of a unit vector, which fewer digits could add
 
 
 def fit_embedding(name: str, values: Sequence[object]) -> Embedding:
@@ -53,7 +56,18 @@ def fit_embedding(name: str, values: Sequence[object]) -> Embedding:
     folds, centred = vectors.folds_of(units), vectors.to_units(units - mean)[0]
     sums = [_clusters(centred[folds != fold]) for fold in range(FOLDS)]
     topics = _topics(sums, [_to_units(own) for own in sums])
-    return _with_far(Embedding(name, pack(mean), topics), values)
+    return _with_far(Embedding(name, pack(mean), topics, *_subspace(centred, folds)), values)
+
+
+def _subspace(centred: vectors.Vectors, folds: Ints) -> tuple[Packed, float]:
+    """Each fold's directions of least variance, and how far fresh vectors rarely reach in them."""
+    by_fold = [centred[folds == fold, :_SUBSPACE_DIMENSIONS] for fold in range(FOLDS)]
+    scatters = [(own.T @ own).astype(np.float64) for own in by_fold]
+    count = np.clip(centred.shape[1] // 8, 1, _UNUSED_DIRECTIONS)
+    unused = [np.linalg.eigh(sum(scatters) - own)[1][:, :count] for own in scatters]
+    reaches = np.concatenate(list(map(vectors.reach, by_fold, unused)))
+    outside = max(float(np.quantile(reaches, 1 - FAR_SHARE)), _ROUNDING)
+    return pack(np.array(unused, np.float16)), outside
 
 
 def fit_text(name: str, values: Sequence[object]) -> Text:

@@ -110,7 +110,10 @@ class Comparison:
         starts, both = self.layout.starts, self.now.cells + self.then.cells
         squares = np.add.reduceat(self._rises**2 / (both + _TINY), starts, axis=-1)
         freedom = (np.add.reduceat(both > 0, starts, axis=-1, dtype=np.int16) - 1).clip(1)
-        critical = chdtri(np.arange(freedom.max()) + 1, self.chance)[freedom - 1]
+        chances, own = np.unique(
+            self.chance * self.layout.schema.strictness[2], return_inverse=True
+        )
+        critical = chdtri(np.arange(freedom.max()) + 1, chances[:, None])[own, freedom - 1]
         return np.sqrt(squares / 2), np.sqrt(critical / (4 * self.rows))
 
     def missing(self) -> Distance:

@@ -3,13 +3,16 @@
 from dataclasses import dataclass, replace
 
 from monitor.arrays import Floats
-from monitor.drift.explain import percent
+from monitor.drift.explain import percent, since
 from monitor.drift.report import TRAINING, FeatureScore, Kind, WindowReport
 from monitor.features.derived.model import Derived, Embedding, Text
 from monitor.features.schema import Schema
 
 # One fault shows in many parts. The earlier a part is here, the nearer it is to the cause.
-_PARTS = "form", "script", "norm", "length", "novelty", "new words", "topic", "item", "popularity"
+_PARTS = (
+    *("form", "script", "subspace", "norm", "length"),
+    *("novelty", "new words", "topic", "item", "popularity"),
+)
 _MOST = 0.5  # of the largest change in any part, for an earlier part to explain it
 _NOUNS = {"embedding": "vectors", "text": "texts", "list": "lists"}
 _FORMS: dict[str, tuple[Kind, str]] = {
@@ -65,7 +68,7 @@ class _Column:
         skewed = [part for part, score in self.parts.items() if score.skewed]
         if not skewed:
             return self.column.MAIN
-        moved = {part: _rises(self.parts[part]).clip(0).sum() for part in broken or skewed}
+        moved = {part: _moved(self.parts[part]) for part in broken or skewed}
         part = next(part for part in moved if moved[part] >= _MOST * max(moved.values()))
         # A value of the wrong form is missing or invalid in every other part.
         lost = abs(_rises(self.parts[part])[-2:].sum()) >= _MOST * moved[part]
@@ -73,7 +76,8 @@ class _Column:
 
     def _explained(self, part: str) -> FeatureScore:
         score = self.parts[part]
-        if part in ("norm", "length", "popularity"):
+        beyond = max(score.above_range_ratio or 0, score.below_range_ratio or 0)
+        if part in ("length", "popularity") or (part == "norm" and beyond < _MOST * _moved(score)):
             unit = " in characters" * isinstance(self.column, Text)
             subject = "their items' popularity" if part == "popularity" else f"{part}{unit}"
             finding = f"by {subject}, {score.finding}"
@@ -86,7 +90,7 @@ class _Column:
             kind=kind,
             cause=kind if kind == "missing" or kind == "invalid" else "distribution",
             reason=f"it is unlike every known window: {finding}" if broken else finding,
-            finding=finding,
+            finding=finding + since(score.since_ms, self.report.timezone) * broken,
         )
 
     def _form(self, score: FeatureScore) -> tuple[Kind, str]:
@@ -102,6 +106,18 @@ class _Column:
         rises, nouns = _rises(score)[:-2], _NOUNS[self.column.KIND]
         risen, worst = int(rises.argmax()), int(score.terms[:-2].argmax())
         known = TRAINING if self.report.reference == TRAINING else "the baseline"
+        if part == "norm":
+            above, below = score.above_range_ratio or 0, score.below_range_ratio or 0
+            side = "larger" if above > below else "smaller"
+            what = f"{percent(max(above, below))} of vectors have a {side} norm than any in {known}"
+            normalised = score.bins[int(score.expected.argmax())] == "1"
+            return "scale", what + ", so they are no longer normalised" * normalised
+        if part == "subspace":
+            what = f"point in directions that {known} hardly used"
+            return (
+                "range",
+                f"{percent(_shares(score)[1])} of vectors {what}, as from another encoder",
+            )
         if part == "script":
             script = score.bins[risen]
             what = "have no letters" if script == "no letters" else f"are written in {script}"
@@ -122,8 +138,7 @@ class _Column:
     def _likely(self) -> str:
         """The cause of a rise in novelty, where the other parts point to one."""
         if _rises(self.parts["topic"])[-3] > _MOST:
-            other = "language" if isinstance(self.column, Text) else "encoder"
-            return f", as if from another {other}"
+            return f", as from another {'language' if isinstance(self.column, Text) else 'encoder'}"
         words = self.parts.get("new words")
         if words and words.skewed and _rises(words)[:-2].cumsum().sum() < 0:
             return ", and more of their words are new"
@@ -140,6 +155,12 @@ def _shares(score: FeatureScore) -> Floats:
 
 def _rises(score: FeatureScore) -> Floats:
     return _shares(score) - score.expected
+
+
+def _moved(score: FeatureScore) -> float:
+    """The share of the rows that changed their bin, or left the baseline's range."""
+    beyond = (score.above_range_ratio or 0) + (score.below_range_ratio or 0)
+    return max(float(_rises(score).clip(0).sum()), beyond)
 
 
 def _label(part: str, label: str) -> str:

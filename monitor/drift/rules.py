@@ -27,11 +27,11 @@ class Rules:
 def watched_features(schema: Schema, rules: Rules) -> Ints:
     """Those not ignored. A name in the rules that is no feature is refused."""
     for key, names in ("thresholds", rules.thresholds), ("ignore", rules.ignore):
-        if unknown := sorted(set(names) - set(schema.names)):
-            close = get_close_matches(unknown[0], schema.names, 1)
+        if unknown := sorted(set(names) - set(schema.columns)):
+            close = get_close_matches(unknown[0], schema.columns, 1)
             fix = f"did you mean {close[0]!r}?" if close else "`skewd inspect` lists its features"
             raise InputError(f"{key}: the baseline has no feature {unknown[0]!r}; {fix}")
-    watched = np.flatnonzero([name not in rules.ignore for name in schema.names])
+    watched = np.flatnonzero([name not in rules.ignore for name in schema.columns])
     if not len(watched):
         raise InputError("ignore: no feature is left to watch; take at least one off the list")
     return watched

@@ -29,7 +29,6 @@ from monitor.windows.timeline import Window
 FALSE_ALARMS = 0.001  # the share of windows that noise alone may flag; segments get as much again
 KEPT_WINDOWS = (12, 96)  # of each size, from training and again from the stream
 KEPT_SHARES = 400_000  # in those windows, which makes them fewer for a wide model
-PART_FLOORS = 0.4  # a fault in an embedding or a text shows only faintly in each derived value
 _LOST_VALUES = [ROW["missing"], ROW["invalid"]]
 
 
@@ -70,7 +69,7 @@ class FeatureJudge:
         self._is_watched = np.isin(np.arange(len(schema.features)), watched)
         self._is_users = np.array([name in rules.thresholds for name in schema.columns])
         own = [rules.thresholds.get(name, np.nan) for name in schema.columns]
-        self._plain_psi = np.where(self._is_users, own, rules.threshold * schema.threshold_scales)
+        self._plain_psi = np.where(self._is_users, own, rules.threshold * schema.strictness[0])
         # The predictions that a model is run for are often the rare ones.
         self._has_floor = np.ones((len(CHECKS), len(schema.names)), bool)
         self._has_floor[ROW["gone"]] = [name != schema.prediction for name in schema.names]
@@ -78,7 +77,7 @@ class FeatureJudge:
 
     def _detector(self) -> BreakDetector:
         schema, accept_after_ms = self._layout.schema, self._rules.accept_after_ms
-        scales = np.where(schema.is_part, PART_FLOORS, 1)
+        scales = schema.strictness[1]
         floors, plain = BREAK_FLOORS * scales, PLAIN_FLOORS * scales
         return BreakDetector(
             self._layout.width, floors * self._has_floor, plain, accept_after_ms, self._most

@@ -20,7 +20,7 @@ import numpy as np
 from scipy import sparse
 
 from monitor.arrays import Bools, Codes, Floats, Ints, Keys
-from monitor.features.derived.model import Derived, threshold_scale
+from monitor.features.derived.model import Derived, Strictness, strictness_of
 from monitor.features.task import Task
 from monitor.features.values import category_of, number_of, quantity_of
 
@@ -140,10 +140,11 @@ class Schema:
         """By feature: whether it is derived from an embedding, a text or a list."""
         return np.array([a != b for a, b in zip(self.names, self.columns, strict=True)], bool)
 
-    @property
-    def threshold_scales(self) -> Floats:
-        """By feature: what the model's threshold is multiplied by."""
-        return np.where(self.is_part, list(map(threshold_scale, self.names)), 1.0)
+    @cached_property
+    def strictness(self) -> Floats:
+        """The fields of `Strictness`, by feature."""
+        pairs = zip(self.names, self.is_part, strict=True)
+        return np.array([strictness_of(name) if part else Strictness() for name, part in pairs]).T
 
     @cached_property
     def plain(self) -> "Schema":

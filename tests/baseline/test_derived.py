@@ -92,7 +92,9 @@ def test_training_is_no_nearer_to_itself_than_fresh_rows_are():
 def test_no_word_or_item_is_stored():
     texts = [f"{text} hunter2 zxqvbn" for text in SMALL["text"].to_pylist()]
     table = pa.table({"text": texts, "tags": [text.split() for text in texts]})
-    stored = msgspec.to_builtins(Baseline.fit(table, text="text", list="tags").schema, builtin_types=[bytes])
+    stored = msgspec.to_builtins(
+        Baseline.fit(table, text="text", list="tags").schema, builtin_types=[bytes]
+    )
     content = repr(stored).encode() + b"".join(map(zlib.decompress, _bytes_in(stored)))
     words = {word for text in texts[:20] for word in text.split()}
     assert not [word for word in words if word.encode() in content]
@@ -108,6 +110,6 @@ def _bytes_in(value):
 def test_no_vector_is_stored_even_one_that_is_common_or_far_from_the_rest():
     vectors = np.random.default_rng(0).normal(size=(600, 32)).astype(np.float32)
     table = pa.table({"v": vector_column(np.vstack([vectors, vectors[[0] * 300]]))})
-    mean, prototypes = Baseline.fit(table, embedding="v").schema.derived[0].arrays
+    mean, prototypes, _ = Baseline.fit(table, embedding="v").schema.derived[0].arrays
     centred = to_units(to_units(vectors_in(table, "v"))[0] - mean)[0]
     assert (centred @ prototypes / 127).max() < 0.95

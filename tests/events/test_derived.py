@@ -83,6 +83,9 @@ def test_protobuf(registry):
     add(name="embedding", number=2, type=Field.TYPE_FLOAT, label=Field.LABEL_REPEATED)
     add(name="items", number=3, type=Field.TYPE_INT64, label=Field.LABEL_REPEATED)
     add(name="group", number=4, type=Field.TYPE_STRING)
+    registry.protos[file.name] = """syntax = "proto3"; message Query {
+        string text = 1; repeated float embedding = 2; repeated int64 items = 3; string group = 4;
+    }"""
     query = message_factory.GetMessages([file], descriptor_pool.DescriptorPool())["Query"]
     serialize = serializing(lambda conf: ProtobufSerializer(query, registry.client, conf=conf))
     assert_as_in_a_file(from_registry(registry, serialize, [query(**event) for event in EVENTS]))

@@ -9,7 +9,7 @@ against what was learned from the other folds (cross-fitting).
 """
 
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -63,20 +63,24 @@ class Topics(msgspec.Struct, frozen=True, dict=True):
 class Embedding(_Column, frozen=True, tag="embedding"):
     KIND = "embedding"
     NUMERIC = ("norm", "novelty")
-    CATEGORICAL = ("form", "topic")
+    CATEGORICAL = ("form", "subspace", "topic")
     FORMS = ("sound", "all zeros", "wrong length", "not finite")
 
     mean: Packed  # of training's vectors, each scaled to a norm of 1
     topics: Topics
+    # An encoder all but avoids some directions, whatever the topic. Even a sibling of it does not.
+    unused: Packed  # folds by leading dimensions by directions
+    outside: float  # a vector that reaches further in those directions is outside the subspace
 
     @property
     def dimensions(self) -> int:
         return self.mean.shape[0]
 
     @cached_property
-    def arrays(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """The mean and the prototypes."""
-        return self.mean.unpack(), self.topics.prototypes.unpack().astype(np.float32)
+    def arrays(self) -> tuple[NDArray[np.float32], ...]:
+        """The mean, the prototypes and the unused directions."""
+        packed = self.mean, self.topics.prototypes, self.unused
+        return tuple(own.unpack().astype(np.float32) for own in packed)
 
 
 class Text(_Column, frozen=True, tag="text"):
@@ -118,6 +122,22 @@ class Items(_Column, frozen=True, tag="list"):
 Derived = Embedding | Text | Items
 
 
-def threshold_scale(part: str) -> float:
-    """New topics in a tenth of the rows give a PSI near 0.02, and a doubled topic about 0.06."""
-    return 0.04 if part.endswith("#novelty") else 0.25
+class Strictness(NamedTuple):
+    """How a part is judged, in multiples of what holds for other features."""
+
+    threshold: float = 1.0  # of the PSI
+    break_floors: float = 1.0
+    chance: float = 1.0  # that noise alone flags its shape
+
+
+# New topics in a tenth of the rows give novelty a PSI near 0.02, and a doubled topic about 0.05.
+# A wrong form is never ordinary drift, so less of it is a break.
+_STRICTNESS = {
+    "novelty": Strictness(0.04, chance=150),
+    "topic": Strictness(0.125),
+    "form": Strictness(0.25, 0.3),
+}
+
+
+def strictness_of(name: str) -> Strictness:
+    return _STRICTNESS.get(name.rpartition("#")[2], Strictness(0.25))

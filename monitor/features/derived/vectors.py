@@ -1,4 +1,4 @@
-"""An embedding's parts: its norm, how far it is from training, its form and its topic."""
+"""An embedding's parts: its norm, how far it is from training, its form, subspace and topic."""
 
 import re
 import struct
@@ -30,18 +30,17 @@ def parts_of(column: Embedding, values: Sequence[object]) -> Floats:
     vectors, forms = read_vectors(values, column.dimensions)
     sound = np.flatnonzero(forms == SOUND)
     units, norms = to_units(vectors if len(sound) == len(forms) else vectors[sound])
-    parts = np.empty((len(forms), 4))
+    parts = np.empty((len(forms), 5))
     parts[:] = np.where(forms > ZEROS, np.inf, np.nan)[:, None]
     parts[:, 2] = forms
     parts[sound, 0] = np.exp2(np.rint(np.log2(norms) * _NORM_STEPS) / _NORM_STEPS)
-    mean, prototypes = column.arrays
+    mean, prototypes, unused = column.arrays
     folds = folds_of(units)
     for fold in range(FOLDS):
-        own = folds == fold
-        cosines = to_units(units[own] - mean)[0] @ prototypes[fold]
-        parts[sound[own], 1], parts[sound[own], 3] = column.topics.nearest(
-            fold, cosines, FULL_SCALE
-        )
+        own, centred = sound[folds == fold], to_units(units[folds == fold] - mean)[0]
+        parts[own, 3] = reach(centred, unused[fold]) > column.outside
+        cosines = centred @ prototypes[fold]
+        parts[own, 1], parts[own, 4] = column.topics.nearest(fold, cosines, FULL_SCALE)
     return parts
 
 
@@ -102,6 +101,11 @@ def to_units(vectors: Vectors) -> tuple[Vectors, Floats]:
     """Scaled to a norm of 1, and their norms."""
     norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     return vectors * (1 / np.maximum(norms, 1e-20))[:, None], norms.astype(np.float64)
+
+
+def reach(centred: Vectors, directions: Vectors) -> Floats:
+    """How far each vector reaches in these directions."""
+    return to_units(centred[:, : len(directions)] @ directions)[1]
 
 
 def folds_of(units: Vectors) -> Ints:

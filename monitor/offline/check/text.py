@@ -18,7 +18,7 @@ def print_model(console: Console, model: ModelConfig, baseline: Baseline) -> Non
     windows = ", ".join(window.name for window in model.plan.windows)
     about = (
         f": topic {model.topic}, baseline {baseline.checksum} with "
-        f"{len(baseline.schema.names):,} features, windows {windows}"
+        f"{len({*baseline.schema.columns}):,} features, windows {windows}"
     )
     console.print(plain(model.name, "bold") + plain(about), soft_wrap=True)
 
