@@ -24,7 +24,8 @@ MOST_PROTOTYPES = 384
 VALUES_PER_PROTOTYPE = 10  # on average
 LEAST_MEMBERS = 5  # distinct values; the centre of fewer would be too like one of them
 VOCABULARY = 4096
-FAR_SHARE = 0.01
+FAR_SHARE = 0.03  # of training's values have no topic
+OUTSIDE_SHARE = 0.01  # of its vectors are outside the subspace
 OWN_BIN_SHARE = 0.01
 _RARE_WORD = 30  # texts; rarer words all weigh about the same, so that typos count for little
 _COUNTED_ITEMS = 100  # of one list, evenly spread
@@ -66,7 +67,7 @@ def _subspace(centred: vectors.Vectors, folds: Ints) -> tuple[Packed, float]:
     count = np.clip(centred.shape[1] // 8, 1, _UNUSED_DIRECTIONS)
     unused = [np.linalg.eigh(sum(scatters) - own)[1][:, :count] for own in scatters]
     reaches = np.concatenate(list(map(vectors.reach, by_fold, unused)))
-    outside = max(float(np.quantile(reaches, 1 - FAR_SHARE)), _ROUNDING)
+    outside = max(float(np.quantile(reaches, 1 - OUTSIDE_SHARE)), _ROUNDING)
     return pack(np.array(unused, np.float16)), outside
 
 
