@@ -103,7 +103,7 @@ def _model_view(
             ("counted", f"{model.events_total:,}"),
             (
                 "last event",
-                local(model.last_event_ms, window.timezone) if model.events_total else "–",
+                local(model.last_event_ms, window.timezone) if model.events_total else "none",
             ),
             ("lag", f"{lag:,}"),
             *((f"rejected as {why}", f"{n:,}") for why, n in model.rejected_total.items() if n),
