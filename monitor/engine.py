@@ -10,6 +10,7 @@ import msgspec
 
 from monitor.baseline.metrics import outcome_count
 from monitor.baseline.model import Baseline
+from monitor.drift.canary import Canary
 from monitor.drift.classifier.online import DomainClassifier
 from monitor.drift.dependence import BrokenPair
 from monitor.drift.derived import by_column
@@ -20,7 +21,7 @@ from monitor.drift.quality import with_quality
 from monitor.drift.report import PAST_TRAFFIC, TRAINING, ClassifierReport, WindowReport
 from monitor.drift.rules import Rules
 from monitor.features.task import OUTCOMES
-from monitor.windows.plan import CountWindow, TimeWindow
+from monitor.windows.plan import CountWindow, Plan, TimeWindow
 from monitor.windows.timeline import Memory, Timeline, Window
 
 MEMORY_EVERY = 8  # finished windows, after which the engine's memory is worth storing
@@ -50,16 +51,10 @@ class Engine:
 
     def learn(self, timeline: Timeline) -> None:
         """Take in what has closed since the last call."""
-        lessons = [lesson for lesson in timeline.lessons if lesson.number > self._learned]
-        for lesson in lessons:
-            end = lesson.start_ms + timeline.plan.pane_ms
-            self._classifier.advance(end, timeline.plan.reach_ms)
-            self._classifier.learn(lesson.codes, *self._times_of(lesson.start_ms, end))
-            self._learned = lesson.number
-        self._classifier.advance(timeline.panes.closed_ms, timeline.plan.reach_ms)
         if timeline.memory.number > self._remembered:
-            self.judge.restore(timeline.memory.data)
+            self._restore(timeline.memory.data)
             self._remembered = timeline.memory.number
+        self._learn_panes(timeline)
         for number, window in timeline.finished:
             if number > self._remembered:
                 self.judge.learn(self._timed(window))
@@ -71,22 +66,75 @@ class Engine:
 
     def report(self, timeline: Timeline, planned: TimeWindow | CountWindow) -> WindowReport:
         """The same object as before while the window has not changed."""
-        window = timeline.window(planned, self.baseline.schema.counts_shape)
-        content = window.start_ms, window.end_ms, window.events, window.filling, _settled(window)
+        window = self._timed(timeline.window(planned, self.baseline.schema.counts_shape))
+        seen = window.events, _settled(window), window.reference and window.reference.events
+        content = window.end, window.start_ms, window.end_ms, window.filling, seen
         if self._reports.get(window.name, (None,))[0] != content:
-            self._reports[window.name] = content, self.score(self._timed(window))
+            self._reports[window.name] = content, self.score(window)
         return self._reports[window.name][1]
 
     def score(self, window: Window) -> WindowReport:
         report = by_column(self.judge.window(window), self.baseline.schema)
-        report = with_classifier(report, self._classifier.report(), self.judge.broken_pair(window))
+        report = with_classifier(report, self._classified(), self.judge.broken_pair(window))
         return with_quality(with_impact(report, window, self.baseline), window, self.baseline)
+
+    def _learn_panes(self, timeline: Timeline) -> None:
+        for lesson in timeline.lessons:
+            if lesson.number > self._learned:
+                end = lesson.start_ms + timeline.plan.pane_ms
+                self._classifier.advance(end, timeline.plan.reach_ms)
+                self._classifier.learn(lesson.codes, *self._times_of(lesson.start_ms, end))
+                self._learned = lesson.number
+        self._classifier.advance(timeline.panes.closed_ms, timeline.plan.reach_ms)
+
+    def _classified(self) -> ClassifierReport | None:
+        return self._classifier.report()
+
+    def _restore(self, memory: bytes) -> None:
+        self.judge.restore(memory)
 
     def _timed(self, window: Window) -> Window:
         if window.start_ms is None or window.end_ms is None:
             return window
         start_ms, end_ms = self._times_of(window.start_ms, window.end_ms)
         return msgspec.structs.replace(window, start_ms=start_ms, end_ms=end_ms)
+
+
+class CanaryEngine(Engine):
+    """Of a model that is judged against another's live traffic, on the same plan and baseline.
+
+    Keep `other` at that model's timeline, and call `learn` whenever either of them has changed.
+    """
+
+    def __init__(
+        self, baseline: Baseline, rules: Rules, against: str, timezone: str | None = None
+    ) -> None:
+        timezone = timezone or (baseline.history.timezone if baseline.history else None)
+        timeless = replace(baseline, history=None)  # training's windows say nothing of this
+        vars(timeless)["checksum"] = baseline.checksum
+        super().__init__(timeless, rules, reference=against, timezone=timezone)
+        self.canary = Canary(baseline, rules, against)
+        self.other = self._own = Timeline(Plan(()))
+
+    def memory(self) -> Memory:
+        both = self.judge.memory(), self.canary.memory()
+        return Memory(self._remembered, msgspec.msgpack.encode(both))
+
+    def _restore(self, memory: bytes) -> None:
+        of_judge, of_canary = msgspec.msgpack.decode(memory, type=tuple[bytes, bytes])
+        self.judge.restore(of_judge)
+        self.canary.restore(of_canary)
+
+    def _learn_panes(self, timeline: Timeline) -> None:
+        self._own = timeline
+        self.canary.learn(timeline, self.other)
+
+    def _classified(self) -> ClassifierReport | None:
+        return self.canary.classifier.report()
+
+    def _timed(self, window: Window) -> Window:
+        reference = self.canary.reference(self._own, self.other, window)
+        return msgspec.structs.replace(window, reference=reference)
 
 
 def _settled(window: Window) -> float:

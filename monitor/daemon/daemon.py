@@ -155,7 +155,9 @@ class Daemon:
             if state := self._store.fold.states.get(scorer.model.fingerprint):
                 if state.opened_at != scorer.state.opened_at:  # new, or the state was lost
                     scorer = self._scorers[name] = Scorer(scorer.model, state)
-                scorer.update(state, self._clock())
+                against = self._scorers.get(scorer.model.config.against or "")
+                other = self._store.fold.states.get(against.model.fingerprint) if against else None
+                scorer.update(state, self._clock(), other)
                 if time.monotonic() > deadline:
                     break
 

@@ -104,6 +104,7 @@ def model_status(
         last_event_ms=state.last_event_at or state.opened_at or started_at,
         expect_events_within_ms=config.expect_events_within_ms,
         distances=config.rules.distances,
+        canary=scorer.canary,
         outcomes_total={r: results.get(r, 0) for r in (*RESULTS, *REASONS) if config.outcomes},
     )
     if blind := trouble or _behind(scorer, now) or _clock_stands(scorer, now):

@@ -10,10 +10,10 @@ import msgspec
 from monitor.baseline.file import Place
 from monitor.baseline.model import Baseline
 from monitor.config.model import Config, ModelConfig
-from monitor.drift.report import WindowReport
+from monitor.drift.report import CanaryReport, WindowReport
 from monitor.drift.rules import watched_features
 from monitor.durations import MINUTE_MS
-from monitor.engine import MEMORY_EVERY, Engine
+from monitor.engine import MEMORY_EVERY, CanaryEngine, Engine
 from monitor.errors import InputError
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
@@ -63,7 +63,7 @@ class Model:
     def _mapping(self) -> dict[str, object]:
         """Only what the user set, so that a release with a new key keeps its stored windows."""
         defaults, own = map(msgspec.structs.asdict, (EventMapping(), self.config.mapping))
-        own["outcomes"] = self.config.outcomes
+        own |= {"outcomes": self.config.outcomes, "against": self.config.against}
         return {key: value for key, value in own.items() if value != defaults.get(key)}
 
 
@@ -113,22 +113,32 @@ class Scorer:
         self.model = model
         self.state = state or ModelState(plan, opened_at=0)
         self.engine = Engine(model.baseline, model.config.rules)
+        if against := model.config.against:
+            self.engine = CanaryEngine(model.baseline, model.config.rules, against)
         self.scored_at = 0  # when the reports were last brought up to the state
         self.windows = {n: WindowReport(n, None, None, 0, "too_few_events") for n in names}
         stored = {name: History.decode(data) for name, data in self.state.history.items()}
         self.history = dict.fromkeys(names, History()) | stored
-        self._revision = 0
+        self._revision = self._other_revision = 0
         self._stored, self._stored_at = self.history, 0
 
     def serves(self, model: Model) -> bool:
         own = self.model
         return (own.fingerprint, own.config.rules) == (model.fingerprint, model.config.rules)
 
-    def update(self, state: ModelState, now: int) -> None:
+    @property
+    def canary(self) -> CanaryReport | None:
+        return self.engine.canary.report() if isinstance(self.engine, CanaryEngine) else None
+
+    def update(self, state: ModelState, now: int, other: ModelState | None = None) -> None:
+        """`other` is the state of the model that it is judged against."""
         self.state, self.scored_at = state, now
-        if state.revision == self._revision:
+        revisions = state.revision, other.revision if other else 0
+        if revisions == (self._revision, self._other_revision):
             return
-        self._revision = state.revision
+        self._revision, self._other_revision = revisions
+        if other and isinstance(self.engine, CanaryEngine):
+            self.engine.other = other
         self.engine.learn(state)
         for planned in state.plan.windows:
             if (report := self.engine.report(state, planned)) is not self.windows[planned.name]:

@@ -144,14 +144,15 @@ class Judge:
     def _judged(self, window: Window) -> _Judged:
         """A whole window is often learned and reported in turn, so the last one is kept."""
         content = window.name, window.end, window.start_ms, window.filling, window.counts.tobytes()
-        if not self._last or self._last[0] != content:
+        if window.reference or not self._last or self._last[0] != content:
             least = max(self._rules.min_events, 1)
+            fewest = map(min, self._events(window), self._events(window.reference or window))
             features = [
                 judge.judge(window) if events >= least and len(judge.watched) else None
-                for judge, events in zip(self._judges, self._events(window), strict=True)
+                for judge, events in zip(self._judges, fewest, strict=True)
             ]
             pairs = None
-            if overall := features[0]:
+            if (overall := features[0]) and not window.reference:
                 pairs = self._dependence.judge(window, overall.worth, overall.breaks.broken)
             self._last = content, _Judged(features, pairs)
         return self._last[1]

@@ -176,6 +176,7 @@ class WindowReport:
     prediction: PredictionReport | None = None
     quality: QualityReport | None = None
     baseline: str = ""  # its checksum
+    canary: CanaryReport | None = None  # in a replay: the rollout up to this window's end
     reference: str = TRAINING  # what the window is compared with, as sentences name it
     timezone: str = "UTC"  # the baseline's
 

@@ -24,6 +24,7 @@ from monitor.drift.hours import (
 from monitor.drift.past import Reference, backtest
 from monitor.durations import DAY_MS, HOUR_MS, MINUTE_MS
 from monitor.psi import psi_terms
+from monitor.windows.tally import SKETCH
 from monitor.windows.timeline import Window
 
 FOLDS = 6
@@ -85,6 +86,8 @@ class Training:
         It is when no zone was given, since summer time moves the users' day, and when the window
         is shorter than any that training could measure.
         """
+        if other := window.reference:
+            return self.totals(other.counts, other.sums.get(SKETCH))[None]
         history, parts, size_ms = self._history, window.parts, window.size_ms
         if not (history and parts and size_ms) or parts[1][-1] - parts[0][0] >= WEEK_MS:
             return self._overall

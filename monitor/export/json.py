@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import msgspec
@@ -37,6 +38,8 @@ def window_json(window: WindowReport) -> dict[str, Any]:
         and {"mean": _plain(prediction.mean), "positive_rate": _plain(prediction.positive_rate)},
         "quality": _quality_json(window.quality),
     }
+    if window.canary:
+        line["canary"] = asdict(window.canary)
     if window.segments:
         line["segments"] = {
             segment.name: {

@@ -48,6 +48,7 @@ def print_timeline(results: Iterable[WindowReport]) -> None:
     console = stdout()
     windows: Counter[str] = Counter()
     flags: Counter[tuple[bool, str]] = Counter()
+    canary = None
     for number, window in enumerate(results, 1):
         if number == 1:
             when = "number" if window.end_ms is None else "end (UTC)"
@@ -59,7 +60,12 @@ def print_timeline(results: Iterable[WindowReport]) -> None:
         windows.update(verdicts(window))
         flags.update((finding.broken, finding.what) for finding in window.flagged)
         console.print(_timeline_row(number, window), soft_wrap=True)
+        canary = window.canary if window.canary and window.canary.events else canary
     console.print(_totals(windows, flags), soft_wrap=True)
+    if canary:  # as it stood while it last had traffic
+        verdict = "passed" if canary.passed else "failed" if canary.decided else "is undecided"
+        line = f"The canary {verdict}, with {canary.events:,} events: {canary.reason}."
+        console.print(plain(line, "bold"), soft_wrap=True)
 
 
 def _timeline_row(number: int, window: WindowReport) -> Text:

@@ -1,7 +1,7 @@
 """The panes of one model, and windows as sums of them. The daemon and `replay` both keep one."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
 import numpy as np
@@ -30,6 +30,7 @@ class Window(msgspec.Struct, frozen=True, eq=False):
     sampled: float = 1.0  # the share of its length that they come from
     end: int = 0  # on its timeline, which `replay` may also lay out by rows or months
     examples: Examples | None = None
+    reference: "Window | None" = None  # another model's over the same time, in place of training
 
     @property
     def parts(self) -> tuple[Ints, Ints] | None:
@@ -133,16 +134,22 @@ class Panes(msgspec.Struct):
                 return start_ms
         return None
 
-    def roll_up(self, plan: Plan) -> None:
-        """Merge old panes as far as the windows that still need them allow. Drop the rest."""
+    def grains(self, plan: Plan) -> Callable[[int], int]:
+        """From a time to how long its pane is once rolled up; 0 where no window needs it."""
         needs = [(self.span(window)[0], window.grain_ms) for window in plan.by_time]
         if (by_count_ms := self.needed_by_count_ms(plan)) is not None:
             needs.append((by_count_ms, plan.pane_ms))
+        needs.append((self.closed_ms, plan.pane_ms))
+        return lambda at: math.gcd(*(grain for since, grain in needs if at >= since))
+
+    def roll_up(self, plan: Plan) -> None:
+        """Merge old panes as far as the windows that still need them allow. Drop the rest."""
         kept: dict[int, Counts] = {}
+        grain_of = self.grains(plan)
         for start, counts in self.counts.items():
             if start >= self.closed_ms:
                 kept[start] = counts
-            elif grain := math.gcd(*(grain for since, grain in needs if start >= since)):
+            elif grain := grain_of(start):
                 add_to(kept, start - start % grain, counts)
         self.counts = kept
 

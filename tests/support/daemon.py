@@ -19,7 +19,7 @@ _HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def write_config(path, bootstrap, models, client="auto", kafka=None, **more):
     """It listens on a free port, and keeps its state beside the file."""
     kafka = {"bootstrap_servers": [bootstrap], "client": client, **(kafka or {})}
-    models = [{**model, "baseline": str(model["baseline"])} for model in models]
+    models = [{k: str(v) if k == "baseline" else v for k, v in own.items()} for own in models]
     config = {"kafka": kafka, "listen": "127.0.0.1:0", "models": models, **more}
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(yaml.safe_dump(config))

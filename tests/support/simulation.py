@@ -68,10 +68,11 @@ class Simulation:
     def _load(self, models):
         written = []
         for model in models:
-            model = {"name": "m", "topic": "events", "windows": WINDOWS, **model}
+            model = {"name": "m", "topic": "events", **model}
             bins = model.pop("bins", 10)
             trained(bins).save(path := self._folder / f"{bins}.skewd")
-            written.append({"baseline": path, **model})
+            own = {"baseline": path, "windows": WINDOWS} if "against" not in model else {}
+            written.append(own | model)
         config = load_config(write_config(self._folder / "skewd.yaml", "localhost:9092", written))
         self._models = load_models(config, self._models)
         return config, self._models

@@ -11,13 +11,19 @@ from scipy.special import ndtr, ndtri
 from monitor.arrays import Bools, Codes, Floats, Ints
 from monitor.baseline.model import Baseline
 from monitor.drift.classifier.encoding import Scales
-from monitor.drift.classifier.learner import LEAST_BATCH, LEAST_EVIDENCE, Evidence, Learner
+from monitor.drift.classifier.learner import (
+    LEAST_BATCH,
+    LEAST_EVIDENCE,
+    Evidence,
+    Learner,
+    rows_for,
+)
 from monitor.drift.classifier.reference import Pool
 from monitor.drift.hours import HOURS
 from monitor.durations import DAY_MS
 
 FLOOR = 0.6
-MARGIN = 2.0
+MARGIN = 2.0  # live traffic lies further from training than its ends from each other
 _USELESS = 0.98  # a threshold that leaves no room for a fault
 _RETRIES = 4
 _HELD_OUT_ROWS = 3000  # at each end of the period
@@ -55,8 +61,9 @@ def _backtest(pool: Pool, times_ms: Ints) -> tuple[float, Floats]:
     """
     found = [(0.5, np.zeros(len(pool.features)))]
     by_time = np.argsort(times_ms, kind="stable")
+    most = min(_HELD_OUT_ROWS, 4 * rows_for(len(pool.features)))
     for order in by_time, by_time[::-1]:
-        far, held_out = order[: len(order) // 2], order[len(order) // 2 :][-_HELD_OUT_ROWS:]
+        far, held_out = order[: len(order) // 2], order[len(order) // 2 :][-most:]
         training = pool[np.sort(far)]
         if len(held_out) < LEAST_EVIDENCE or not all(training.parts):
             continue
@@ -89,9 +96,11 @@ def _follows_calendar(pool: Pool, times_ms: Ints, hours: Ints) -> Bools:
 
 def _explained(groups: Codes, windows: Ints) -> float:
     """From 0 to 1: how much more often two rows agree if they share a window."""
-    cells = np.bincount(windows * _CALENDAR_GROUPS + groups)
-    agree, together, by_chance = (
-        n @ (n - 1) for n in (cells, *map(np.bincount, (windows, groups)))
+    counts = (
+        np.bincount(windows * _CALENDAR_GROUPS + groups),
+        np.bincount(windows),
+        np.bincount(groups),
     )
+    agree, together, by_chance = (rows @ (rows - 1) for rows in counts)
     chance = by_chance / (len(groups) * (len(groups) - 1))
     return float((agree / together - chance) / (1 - chance)) if together and chance < 1 else 0.0

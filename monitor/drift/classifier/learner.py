@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,12 +17,19 @@ HORIZON_ROWS = 2500  # behind an AUC; what was learned fades to 1/e over as many
 LEAST_EVIDENCE = 500  # rows
 LEAST_BATCH = 100
 _MOST_BATCH = 250
-_MOST_BATCH_VALUES = 250_000
+_MOST_VALUES = 1_000_000  # that are learned from at one time
+_LEAST_MIXED_SHARE = 0.1  # of the rows, in a broken pair
+_LEAST_RISE = 0.04  # in its disagreement, beyond that
 _MOST_COLUMNS = 48
 _DEVIATIONS = 3.0  # by which a column must differ to be used
 _RATE = 0.8
 _L2 = 0.02
 _STEPS = 2
+
+
+def rows_for(features: int) -> int:
+    """The most rows to learn from at one time."""
+    return max(_MOST_VALUES // features, LEAST_BATCH)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +63,12 @@ class Evidence:
             while self.rows - len(self._batches[0][0]) >= self._horizon:
                 self.rows -= len(self._batches.popleft()[0])
 
-    def drop(self, before: int) -> None:
+    def drop(self, before: int) -> bool:
+        """Says whether any batch was that old."""
+        rows = self.rows
         while self._batches and self._batches[0][1] < before:
             self.rows -= len(self._batches.popleft()[0])
+        return self.rows < rows
 
     @property
     def auc(self) -> float:
@@ -151,7 +161,7 @@ class Learner:
         fitting, learning, _ = training.parts
         self._encoding = encoding = Encoding(fitting.features, fitting.codes)
         self._regression = Regression(encoding.misfits)
-        self._batch_rows = min(_MOST_BATCH, math.ceil(_MOST_BATCH_VALUES / encoding.features))
+        self._batch_rows = min(_MOST_BATCH, rows_for(encoding.features) // 2)
         places = places_of(learning.codes[: 8 * self._batch_rows])
         rise = encoding.coarse.disagreement(places, True) - encoding.coarse.disagreement(places)
         self._gaps = rise.mean(axis=1, dtype=np.float64).clip(0)  # were every row mixed up
@@ -160,19 +170,29 @@ class Learner:
         """Score these rows and learn from them, a batch at a time."""
         encoding, regression, found = self._encoding, self._regression, []
         sides = live, opponents.counted, opponents.learned, opponents.scored
-        parts = math.ceil(len(live) / self._batch_rows)
-        for batch in zip(*(np.array_split(rows, parts) for rows in sides), strict=True):
-            places, counted, learned, scored = map(places_of, batch)
+        for places, counted, learned, scored in self._batches(*sides):
             columns = encoding.columns(places)
             if regression.rows:
-                others = encoding.columns(scored)
-                scores = regression.score(columns), regression.score(others)
-                difference = columns.mean(axis=1) - others.mean(axis=1)
-                found.append(Scored(*scores, difference, regression.weights, opponents.worth))
+                found.append(self._scored(columns, scored, opponents.worth))
             kept = math.exp(-places.shape[1] / HORIZON_ROWS)
             regression.learn(columns, encoding.columns(learned), kept, opponents.worth)
             encoding.excess.observe(places, counted, kept)
         return found
+
+    def score(self, live: Codes, others: Codes) -> list[Scored]:
+        """Against as many other rows, learning nothing."""
+        batches = self._batches(live, others) if self._regression.rows else ()
+        return [self._scored(self._encoding.columns(a), b, math.inf) for a, b in batches]
+
+    def _batches(self, *sides: Codes) -> Iterator[tuple[Ints, ...]]:
+        parts = math.ceil(len(sides[0]) / self._batch_rows)
+        return zip(*(map(places_of, np.array_split(rows, parts)) for rows in sides), strict=True)
+
+    def _scored(self, live: Singles, places: Ints, worth: float) -> Scored:
+        regression, others = self._regression, self._encoding.columns(places)
+        difference = live.mean(axis=1) - others.mean(axis=1)
+        scores = regression.score(live), regression.score(others)
+        return Scored(*scores, difference, regression.weights, worth)
 
     def importance(self, evidence: Evidence) -> Floats:
         """By feature: its share of the live rows' lead.
@@ -193,8 +213,8 @@ class Learner:
         ends, rise = encoding.ends, encoding.split(evidence.difference)[2]
         # Values that drift also land beside the wrong partners, and that is no broken join.
         drift = encoding.excess.moved_shares()[ends].max(axis=0)
-        beyond = encoding.by_feature(rise - (0.1 + drift) * self._gaps)
-        if not (broken := beyond > max(0.04, 4 * evidence.noise)).any():
+        beyond = encoding.by_feature(rise - (_LEAST_MIXED_SHARE + drift) * self._gaps)
+        if not (broken := beyond > max(_LEAST_RISE, 4 * evidence.noise)).any():
             return None
         culprit = int((self._mixed_shares(evidence) * broken).argmax())
         closest = np.where((ends == culprit).any(axis=0), rise, -np.inf).argmax()

@@ -1,6 +1,7 @@
 """A file through the daemon's tallies, timeline and engine."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from monitor.arrays import Ints, Keys
 from monitor.baseline.model import Baseline
 from monitor.drift.report import WindowReport
 from monitor.drift.rules import Rules
-from monitor.engine import MEMORY_EVERY, Engine
+from monitor.engine import MEMORY_EVERY, CanaryEngine, Engine
 from monitor.errors import InputError
 from monitor.features.keys import RowSampler, keys_of, row_hashes
 from monitor.features.schema import Batch
@@ -27,6 +28,25 @@ def replay(
     keys, times_ms = _survey(rows)
     cut = cutter(len(keys), times_ms)
     engine = Engine(baseline, rules, cut.times_of, timezone=timezone)
+    timeline = Timeline(cut.plan)
+    return _reports(engine, cut, [(timeline, _tallies(rows, keys, cut, baseline))])
+
+
+def replay_canary(
+    rows: Events, others: Events, cutter: Cutter, engine: CanaryEngine
+) -> Iterator[WindowReport]:
+    """Of a model with `against`, whose windows go by time. `others` are the other model's."""
+    cuts, arms = [], []
+    for events in rows, others:
+        keys, times_ms = _survey(events)
+        cuts.append(cut := cutter(len(keys), times_ms))
+        arms.append((Timeline(cut.plan), _tallies(events, keys, cut, engine.baseline)))
+    engine.other = arms[1][0]
+    for report in _reports(engine, cuts[0], arms):
+        yield replace(report, canary=engine.canary.report())
+
+
+def _tallies(rows: Events, keys: Keys, cut: Cut, baseline: Baseline) -> dict[int, Tally]:
     tallier, done = Tallier(baseline.schema), 0
     for batch, times_ms in rows():
         own = slice(done, done := done + len(batch))
@@ -35,7 +55,7 @@ def replay(
         tallier.add(Rows(batch, cut.panes[own], keys[own], times_ms), {})
     if done != len(keys):
         raise InputError("the file changed while it was read: replay a copy that stays still")
-    return _reports(tallier.tallies, cut, engine)
+    return tallier.tallies
 
 
 def _survey(rows: Events) -> tuple[Keys, Ints | None]:
@@ -56,13 +76,17 @@ def _hashes(batch: Batch) -> Keys:
     return row_hashes(np.hstack([bits ^ (bits >> np.uint64(32)), batch.categories]))
 
 
-def _reports(tallies: dict[int, Tally], cut: Cut, engine: Engine) -> Iterator[WindowReport]:
-    timeline, waiting = Timeline(cut.plan), sorted(tallies, reverse=True)
+def _reports(
+    engine: Engine, cut: Cut, arms: list[tuple[Timeline, dict[int, Tally]]]
+) -> Iterator[WindowReport]:
+    """The first arm is the engine's own, and any other is kept in step with it."""
+    timeline, waiting = arms[0][0], [sorted(tallies, reverse=True) for _, tallies in arms]
     for end, window in cut.ends:
-        while waiting and waiting[-1] < end:
-            timeline.panes.add(start := waiting.pop(), tallies.pop(start))
         if end > timeline.panes.closed_ms:
-            timeline.close(end)
+            for (arm, tallies), starts in zip(arms, waiting, strict=True):
+                while starts and starts[-1] < end:
+                    arm.panes.add(start := starts.pop(), tallies.pop(start))
+                arm.close(end)
             engine.learn(timeline)
             if len(timeline.finished) >= MEMORY_EVERY:
                 timeline.keep(engine.memory())

@@ -16,13 +16,15 @@ from monitor.config.windows import MOST_PANES, WrittenWindow
 from monitor.drift.report import WindowReport
 from monitor.drift.rules import Rules
 from monitor.durations import parse_duration_ms
+from monitor.engine import CanaryEngine
 from monitor.errors import InputError
 from monitor.events.mapping import EventMapping
 from monitor.offline.replay.cuts import by_month, by_plan, by_rows
-from monitor.offline.replay.replay import Cutter, Events, replay
+from monitor.offline.replay.replay import Cutter, Events, replay, replay_canary
 from monitor.offline.replay.rows import (
     holds_messages,
     message_rows,
+    rows_where,
     table_rows,
     usual_time_column,
     whole_time_column,
@@ -42,6 +44,7 @@ class Request:
     timezone: str | None = None
     rules: Rules = field(default_factory=Rules)
     mapping: EventMapping = field(default_factory=EventMapping)
+    against: ModelConfig | None = None  # its events are in the same file
 
     @classmethod
     def of(
@@ -67,6 +70,7 @@ class Request:
                 timezone or (own.mapping.timezone if own.mapping.time else None),
                 own.rules,
                 own.mapping,
+                model_of(Path(config), own.against) if own.against else None,
             )
         if not (baseline and window) or model:
             raise InputError("give --baseline FILE and --window SIZE, or -c CONFIG")
@@ -79,7 +83,20 @@ class Request:
         mapping = replace(self.mapping, headers={}, timezone=timezone)  # this checks the zone
         cutter = self._cutter(timezone)
         rows = self._rows(events, read, mapping)
-        return replay(rows, cutter, self.baseline, self.rules, timezone)
+        if not (other := self.against):
+            return replay(rows, cutter, self.baseline, self.rules, timezone)
+        if self._by_rows or self.window == "month":
+            raise InputError(
+                f"it is judged against {other.name!r} by time: give a --window like 1h"
+            )
+        if mapping.where == other.mapping.where:
+            raise InputError(
+                f"the file must hold the events of {other.name!r} too, and nothing tells them "
+                "apart: give each of the two models its own `where` under `events`"
+            )
+        others = self._rows(events, read, replace(other.mapping, headers={}, timezone=timezone))
+        engine = CanaryEngine(self.baseline, self.rules, other.name, timezone)
+        return replay_canary(rows, others, cutter, engine)
 
     @property
     def _by_rows(self) -> bool:
@@ -111,7 +128,10 @@ class Request:
         elif not column:
             named = mapping.time in table.schema.names
             column = mapping.time if named else usual_time_column(table, self.baseline)
-        return table_rows(table, schema, column, mapping.timezone, self.rules.ignore)
+        if self.against:
+            table.require(list(mapping.where), "`where` needs it to tell the two models apart")
+        kept = rows_where(table, mapping)
+        return table_rows(table, schema, column, mapping.timezone, self.rules.ignore, kept)
 
 
 def model_of(config: Path, name: str | None) -> ModelConfig:

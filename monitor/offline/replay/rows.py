@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from monitor.arrays import Ints
+from monitor.arrays import Bools, Ints
 from monitor.baseline.model import Baseline
 from monitor.errors import InputError
 from monitor.events.decoded import BAD_TIME
@@ -16,9 +16,10 @@ from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
 from monitor.features.schema import Batch, Schema
 from monitor.features.times import are_event_times
+from monitor.features.values import category_of
 from monitor.kafka.client import Messages
 from monitor.offline.replay.replay import Events
-from monitor.tables.columns import kind_of
+from monitor.tables.columns import distinct_of, kind_of
 from monitor.tables.files import find_files, format_of, open_text
 from monitor.tables.rows import read_batches, times_ms
 from monitor.tables.table import Table
@@ -29,13 +30,21 @@ _BATCH_LINES = 5000
 
 
 def table_rows(
-    table: Table, schema: Schema, time_column: str | None, timezone: str, ignore: Collection[str]
+    table: Table,
+    schema: Schema,
+    time_column: str | None,
+    timezone: str,
+    ignore: Collection[str],
+    kept: Bools | None = None,
 ) -> Events:
     say_once = cache(_say_left_out)
 
     def rows() -> Iterator[tuple[Batch, Ints | None]]:
-        timeless = 0
+        timeless = done = 0
         for batch, times in read_batches(table, schema, time_column, timezone, ignore):
+            if kept is not None:
+                own = kept[done : (done := done + len(batch))]
+                batch, times = batch[own], None if times is None else times[own]
             if times is not None and not (timed := are_event_times(times)).all():
                 timeless += len(batch) - int(timed.sum())
                 batch, times = batch[timed], times[timed]
@@ -45,6 +54,28 @@ def table_rows(
             say_once(timeless, BAD_TIME)
 
     return rows
+
+
+def rows_where(table: Table, mapping: EventMapping) -> Bools | None:
+    """Which rows pass the model's `where`. None for a table that lacks its columns."""
+    if not mapping.where or not mapping.where.keys() <= set(table.schema.names):
+        return None
+    found = []
+    for batch in table.batches(list(mapping.where)):
+        passes = np.ones(batch.num_rows, bool)
+        for name, wanted in mapping.where.items():
+            names = {
+                category_of(v, False) for v in (wanted if isinstance(wanted, tuple) else [wanted])
+            }
+            values, index = distinct_of(batch[name])
+            known = (
+                isinstance(v, str | int | float) and category_of(v, False) in names for v in values
+            )
+            passes &= np.fromiter(known, bool)[index]
+        found.append(passes)
+    if not any(map(np.any, found)):
+        raise InputError(f"no row of {table.name} passes `where`: {mapping.where}")
+    return np.concatenate(found)
 
 
 def usual_time_column(table: Table, baseline: Baseline) -> str:
