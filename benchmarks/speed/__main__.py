@@ -29,6 +29,7 @@ ON_KAFKA = [
     lasting.retrain,
     lasting.replicas,
     lasting.soak,
+    commands.learn,
 ]
 SECTIONS = {section.__name__: section for section in [*ON_KAFKA, commands.start, commands.files]}
 USUAL = [name for name in SECTIONS if name not in ("scouter", "soak")]

@@ -1,4 +1,4 @@
-"""Wall time of the commands that need no broker."""
+"""Wall time of the commands that end by themselves."""
 
 import json
 import statistics
@@ -6,12 +6,16 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 import pyarrow.parquet as pq
 
 from benchmarks.speed.bench import Bench, Row, check
+from benchmarks.speed.floor import PARTITIONS
 from benchmarks.speed.processes import Finished, finish
+from benchmarks.speed.traffic import Traffic, now_ms, spread
 from benchmarks.speed.workloads import TIME, table
 from monitor import Baseline
+from monitor.durations import DAY_MS
 
 SKEWD = Path(sys.executable).with_name("skewd")
 
@@ -37,6 +41,24 @@ def files(bench: Bench) -> Iterator[Row]:
             "15 s, and 10 times",
             run.wall_s < 15 and growth <= 10,
         )
+
+
+def learn(bench: Bench) -> Iterator[Row]:
+    """`baseline --topic` on a week of flat JSON events."""
+    events, saved = bench.scaled(1_000_000, 20_000), bench.folder / "topic.skewd"
+    rows = table(50, 20_000, 0).drop_columns(TIME).to_pylist()
+    with bench.topics(1, PARTITIONS) as [topic]:
+        traffic = Traffic(bench.bootstrap, [topic], list(map(msgspec.json.encode, rows)))
+        traffic.send(spread(now_ms() - 6 * DAY_MS, now_ms(), events))
+        options = "--topic", topic, "--bootstrap", bench.bootstrap, "--last", "7d"
+        run = finish(SKEWD, "baseline", *options, "-o", saved)
+    check("the baseline's count of rows", Baseline.load(saved).rows, events)
+    yield Row(
+        f"`baseline --topic` of {events:,} x 50",
+        f"{run.wall_s:.1f} s, {run.peak_mb:,.0f} MB",
+        "30 s and 1 GB",
+        run.wall_s < 30 and run.peak_mb < 1000,
+    )
 
 
 def _file_commands(folder: Path, rows: int) -> dict[str, Finished]:

@@ -1,5 +1,6 @@
 """What a baseline holds, as plain values and as text for people."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -11,7 +12,6 @@ from rich.table import Table
 from monitor.arrays import Floats
 from monitor.baseline.metrics import metrics_of
 from monitor.baseline.model import Baseline, History
-from monitor.drift.judge import Judge
 from monitor.drift.rules import Rules
 from monitor.durations import format_duration, format_instant, parse_duration_ms
 from monitor.export.notebook import html_table
@@ -24,10 +24,32 @@ _NAMES_SHOWN = 30
 
 
 def inspect(baseline: Baseline, windows: Iterable[str]) -> dict[str, Any]:
-    """The summary, with the thresholds for these sizes of window."""
-    judge = Judge(baseline, Rules())
-    calibration = {size: judge.calibration(parse_duration_ms(size))._asdict() for size in windows}
-    return summary(baseline) | {"calibration": calibration}
+    """The summary, with the default thresholds for these sizes of window."""
+    from monitor.drift.classifier.calibration import calibrate
+    from monitor.drift.judge import Judge
+
+    schema, judge = baseline.schema, Judge(baseline, Rules())
+    calibration = {}
+    for size in windows:
+        own = judge.calibration(parse_duration_ms(size))
+        calibration[size] = own._asdict() | {
+            "thresholds": _lowest_by_column(schema, own.thresholds),
+            "missing_limits": _lowest_by_column(schema, own.missing_limits),
+        }
+    classifier = calibrate(baseline, np.arange(len(schema.features)))
+    adversarial = {
+        "threshold": classifier.threshold,
+        "left_out": [schema.names[i] for i in classifier.left_out],
+    }
+    return summary(baseline) | {"calibration": calibration, "adversarial": adversarial}
+
+
+def _lowest_by_column(schema: Schema, by_feature: Mapping[str, float]) -> dict[str, float]:
+    """A vector, a text or a list is one feature to the user, and several to the judge."""
+    lowest: dict[str, float] = {}
+    for name, column in zip(schema.names, schema.columns, strict=True):
+        lowest[column] = min(lowest.get(column, math.inf), by_feature[name])
+    return lowest
 
 
 def summary(baseline: Baseline) -> dict[str, Any]:
@@ -184,15 +206,24 @@ def print_details(console: Console, held: Mapping[str, Any]) -> None:
     console.print()
     for size, learned in windows.items():
         console.print(plain(f"  {size:<11} ", "dim") + plain(learned["note"]), soft_wrap=True)
-    table = new_table(["feature", "kind"], ["missing", *(f"PSI limit {size}" for size in windows)])
+    auc, unseen = held["adversarial"]["threshold"], held["adversarial"]["left_out"]
+    text = f"skewed from an AUC of {auc:.2f}, or more while few rows are scored"
+    if unseen:
+        text += f"; it does not see {_some(unseen)}, by which any window differs from the rest"
+    console.print(plain(f"  {'classifier':<11} ", "dim") + plain(text), soft_wrap=True)
+    weighed = any(feature["importance"] for feature in held["features"].values())
+    figures = ["missing", *["importance"] * weighed, *(f"PSI limit {size}" for size in windows)]
+    table = new_table(["feature", "kind"], figures)
     for name, feature in held["features"].items():
         limits = (f"{learned['thresholds'][name]:.2f}" for learned in windows.values())
-        table.add_row(plain(name), feature["kind"], _percent(feature["missing_ratio"]), *limits)
+        shares = map(_percent, [feature["missing_ratio"], *[feature["importance"]] * weighed])
+        table.add_row(plain(name), feature["kind"], *shares, *limits)
     console.print()
     console.print(table)
     for name, feature in held["features"].items():
-        console.print()
-        console.print(_bin_table(name, feature))
+        for part, own in feature.get("parts", {"": feature}).items():
+            console.print()
+            console.print(_bin_table(f"{name}: {part}" if part else name, own))
 
 
 def _bin_table(name: str, feature: Mapping[str, Any]) -> Table:
@@ -204,5 +235,7 @@ def _bin_table(name: str, feature: Mapping[str, Any]) -> Table:
     return table
 
 
-def _percent(share: float) -> str:
+def _percent(share: float | None) -> str:
+    if share is None:
+        return "unknown"
     return "0" if not share else "<0.1%" if share < 0.001 else f"{share:.1%}"

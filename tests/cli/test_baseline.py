@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.parquet
 import pytest
 
-from monitor import Baseline
+from monitor import Baseline, replay
 from tests.support.command import skewd
 from tests.support.flights import flights
 
@@ -101,6 +101,30 @@ def test_inspect_shows_bins_and_learned_thresholds():
     table = skewd("inspect m.skewd").out
     assert all(label in table for label in distance["bins"])
     assert re.search(rf"dep_delay +numeric .* {day['thresholds']['dep_delay']:.2f}\n", table)
+
+
+def test_inspect_shows_the_thresholds_that_windows_are_held_to():
+    baseline = Baseline.fit("train.parquet", exclude="label,weight", timezone="America/New_York")
+    held = baseline.to_dict(["3h"])
+    windows = replay(flights("2013-01-22", "2013-01-25"), baseline, "3h")
+    used = {(f.name, f.threshold) for window in windows for f in window.features if not f.skewed}
+    assert used == {*held["calibration"]["3h"]["thresholds"].items()}
+    assert windows[-1].classifier.threshold == held["adversarial"]["threshold"]
+    assert held["adversarial"]["left_out"] == ["sched_dep_time"]
+
+
+def test_a_list_is_one_feature_and_importance_has_a_column():
+    tags = [[f"t{i % 7}", f"t{i % 3}"] for i in range(500)]
+    Baseline.fit(
+        pyarrow.table({"x": np.arange(500) % 11, "tags": tags}),
+        list="tags",
+        importance={"x": 3, "tags": 1},
+    ).save("m.skewd")
+    held = json.loads(skewd("inspect m.skewd --format json").out)
+    assert list(held["features"]) == list(held["calibration"]["1h"]["thresholds"]) == ["x", "tags"]
+    table = skewd("inspect m.skewd").out
+    assert re.search(r"tags +list +0 +25.0% ", table) and "tags: length" in table
+    assert "AUC of 0.60" in table
 
 
 def test_a_baseline_with_no_time_says_what_it_lacks():
