@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, TypedDict
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from monitor.arrays import Floats
+Floats = NDArray[np.float64]  # as in `arrays`, which would load msgspec
 
 EPS = 1e-10
 THRESHOLD = 0.2

@@ -41,6 +41,10 @@ _SPREADSHEET_DAYS = 36526, 54789  # 2000 to 2049
 _DATE = r"^\d{4}-\d\d-\d\d"
 
 
+def named_like_id(name: str) -> bool:
+    return bool(_ID_NAME.search(_words(name)))
+
+
 def named_like_time(name: str) -> bool:
     return bool(_TIME_NAME.search(_words(name)))
 
@@ -96,7 +100,7 @@ def role_of(name: str, type_: pa.DataType, survey: TrainingSample) -> tuple[Role
     if (numbers == np.floor(numbers)).all():
         exact = pa.array(numbers) if pa.types.is_floating(column.type) else column
         is_code = kind == "text" and np.median(numbers) > 1e11  # such as a card number
-        if (is_code or _ID_NAME.search(_words(name))) and _distinct_share(exact) >= NEARLY_UNIQUE:
+        if (is_code or named_like_id(name)) and _distinct_share(exact) >= NEARLY_UNIQUE:
             return "identifier", True
         if pa.types.is_integer(type_) and _counts_rows(name, survey):
             return "counter", True
@@ -144,7 +148,7 @@ def _role_of_text(name: str, text: pa.Array) -> Role:
     distinct = _distinct_share(text)
     if len(text) >= ENOUGH_ROWS and distinct > 0.5 and _share(text, r"\S\s+\S+\s+\S") > 0.5:
         return "text"
-    if distinct >= NEARLY_UNIQUE and (len(text) >= ENOUGH_ROWS or _ID_NAME.search(_words(name))):
+    if distinct >= NEARLY_UNIQUE and (len(text) >= ENOUGH_ROWS or named_like_id(name)):
         return "identifier"
     return "categorical"
 

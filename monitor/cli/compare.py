@@ -15,6 +15,10 @@ def _columns(help_: str) -> Any:
     return typer.Option(metavar="A,B", help=help_, show_default=False)
 
 
+def _tolerance(help_: str) -> Any:
+    return typer.Option(metavar="X", help=help_, show_default="the coarser side's precision")
+
+
 @reads_files
 def compare(
     a: Annotated[
@@ -23,11 +27,19 @@ def compare(
     b: Annotated[
         str, typer.Argument(metavar="B", help="The same. Two folders' files are paired by name.")
     ],
-    exact: Annotated[bool, typer.Option("--exact", help="Fail on any row that differs.")] = False,
+    key: Annotated[str, _columns("Pair the rows by these columns, and compare each pair.")] = "",
+    rtol: Annotated[float | None, _tolerance("Paired numbers may differ by this share.")] = None,
+    atol: Annotated[float | None, _tolerance("Paired numbers may differ by this much.")] = None,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Fail on any row that differs or has no partner.")
+    ] = False,
     include: Annotated[str, _columns("Compare only these columns, and score them all.")] = "",
     exclude: Annotated[str, _columns("Leave these columns out altogether.")] = "",
     categorical: Annotated[str, _columns("Score these as categories.")] = "",
     numeric: Annotated[str, _columns("Score these as numbers.")] = "",
+    embedding: Annotated[str, _columns("Score these as vectors.")] = "",
+    text: Annotated[str, _columns("Score these as free text.")] = "",
+    list: Annotated[str, _columns("Score these as lists.")] = "",
     threshold: Annotated[
         float, typer.Option(metavar="PSI", help="From which a feature differs.")
     ] = 0.2,
@@ -47,14 +59,13 @@ def compare(
     read: ReadOptions,
 ) -> None:
     """Say whether two data sets are the same: exit 0 if so, 1 if different or inconclusive."""
+    given = dict(locals())
     from monitor.export.page import check_page_path, compare_page
     from monitor.offline.compare import api, folders, output
-    from monitor.offline.compare.options import CompareOptions
+    from monitor.offline.compare.sides import CompareOptions
 
     configure_logs()
-    options = CompareOptions(
-        include, exclude, categorical, numeric, exact, threshold, auc_threshold, min_rows, read
-    )
+    options = CompareOptions.among(given)
     if html:
         check_page_path(html)
     paired = folders.are_folders_of_tables(Path(a), Path(b))
@@ -63,6 +74,8 @@ def compare(
     else:
         comparisons = {"": api.compare_tables(a, b, options)}
 
+    if html:  # first, so that a pipe that closes early leaves no old page
+        compare_page(html, [output.for_page(*each) for each in comparisons.items()])
     if format == "json":
         for comparison in comparisons.values():
             print(json.dumps(comparison.to_dict()), flush=True)
@@ -70,6 +83,4 @@ def compare(
         output.print_pairs(comparisons)
     else:
         output.print_comparison(comparisons[""])
-    if html:
-        compare_page(html, [output.for_page(each) for each in comparisons.values()])
     raise typer.Exit(0 if all(each.verdict == "same" for each in comparisons.values()) else 1)

@@ -119,7 +119,7 @@ def test_what_cannot_be_read_is_refused_with_the_cause(tmp_path, files, source, 
 
 
 def test_a_url_is_not_fetched():
-    with pytest.raises(InputError, match="only local files"):
+    with pytest.raises(InputError, match="no URL that skewd reads"):
         open_table("file://data.parquet")
 
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from monitor.errors import InputError
 from monitor.offline.compare.api import compare_sides
-from monitor.offline.compare.options import CompareOptions
 from monitor.offline.compare.report import Comparison, Finding
-from monitor.offline.compare.sides import check_names, open_sides
+from monitor.offline.compare.sides import CompareOptions, open_sides
 from monitor.tables.files import table_name, tables_in
 
 # How Spark, Arrow, Dask, Hive and DuckDB name the pieces of one table.
@@ -43,7 +42,7 @@ def compare_folders(a: Path, b: Path, options: CompareOptions) -> dict[str, Comp
                 paths[0], paths[1], "inconclusive", str(error), findings=(finding,)
             )
     if all(comparison.rows for comparison in comparisons.values()):
-        check_names(options, known)
+        options.check_names(known)
     return comparisons
 
 

@@ -1,24 +1,30 @@
-"""Comparisons as tables for people, on a terminal or on a page."""
+"""Comparisons as tables for people: on a terminal, on a page and in a notebook."""
 
+import json
 from collections.abc import Mapping
 
+from monitor.export import notebook
 from monitor.export.page import Compared, Grid
 from monitor.export.terminal import feature_table, new_table, plain, stdout
-from monitor.offline.compare.report import Bound, Column, Comparison, HeldOut
-from monitor.offline.compare.verdict import differences
+from monitor.offline.compare.findings import key_text, percent
+from monitor.offline.compare.report import Comparison, HeldOut, Value
 
 _STYLES = {"same": "bold green", "different": "bold red", "inconclusive": "bold yellow"}
-_COLUMN_HEADER = ("column", "side", "type"), ("nulls", "min", "max"), ("not scored",)
+_FIGURES = {"nulls", "min", "max", "rows", "share", "null in A", "null in B", "median", "largest"}
 _MOST_IMPORTANCES = 10
+_PRINTED_EXAMPLES = 3  # of each column
 
 
 def print_comparison(comparison: Comparison) -> None:
     """The verdict comes last, where a long report leaves it in view."""
     console = stdout()
-    table = new_table(*_COLUMN_HEADER)
-    for row in _column_rows(comparison.columns):
-        table.add_row(*map(plain, row))
-    console.print(table, "", sep="\n")
+    for grid in _grids(comparison, _PRINTED_EXAMPLES)[::-1]:
+        figures = [i for i, name in enumerate(grid.header) if name in _FIGURES]
+        start, end = (figures[0], figures[-1] + 1) if figures else (len(grid.header),) * 2
+        table = new_table(grid.header[:start], grid.header[start:end], grid.header[end:])
+        for row in grid.rows:
+            table.add_row(*map(plain, row))
+        console.print(table, "", sep="\n")
     if comparison.scores:
         console.print(feature_table(comparison.scores.features), "", sep="\n")
     lines = [f"A: {comparison.a}", f"B: {comparison.b}", *_facts(comparison)]
@@ -44,9 +50,8 @@ def print_pairs(comparisons: Mapping[str, Comparison]) -> None:
     stdout().print(table, "", f"{same:,} of {len(comparisons):,} tables are the same.", sep="\n")
 
 
-def for_page(comparison: Comparison) -> Compared:
-    header = [name for group in _COLUMN_HEADER for name in group]
-    rows = _column_rows(comparison.columns)
+def for_page(name: str, comparison: Comparison) -> Compared:
+    decisive = (finding for finding in comparison.findings if finding.decisive)
     return Compared(
         comparison.a or "",
         comparison.b or "",
@@ -54,21 +59,35 @@ def for_page(comparison: Comparison) -> Compared:
         comparison.summary,
         comparison.scores,
         [*_all_findings(comparison), *_facts(comparison)[:2]],
-        [Grid("Columns", header, rows)] if rows else [],
+        _grids(comparison),
+        name,
+        {finding.column: finding.message for finding in decisive if finding.column},
     )
+
+
+def for_notebook(comparison: Comparison) -> str:
+    lines = [[line] for line in (*_all_findings(comparison), *_facts(comparison))]
+    tables = [notebook.html_table(f"{comparison.verdict}: {comparison.summary}", [], lines)]
+    if comparison.scores:
+        tables.append(notebook.window_html(comparison.scores))
+    tables += [notebook.html_table(g.title, g.header, g.rows) for g in _grids(comparison)]
+    return "".join(tables)
 
 
 def _all_findings(comparison: Comparison) -> list[str]:
     remarks = [finding.message for finding in comparison.findings if not finding.decisive]
-    return differences(comparison) + remarks
+    return comparison.differences + remarks
 
 
 def _facts(comparison: Comparison) -> list[str]:
     lines = []
     if rows := comparison.rows:
+        both = rows.a - rows.only_in_a
+        lines.append(f"Rows: {rows.a:,} in A and {rows.b:,} in B, of which {both:,} are in both")
+    if keys := comparison.keys:
         lines.append(
-            f"Rows: {rows.a:,} in A and {rows.b:,} in B, of which {rows.a - rows.only_in_a:,} "
-            "are in both"
+            f"Keys ({', '.join(keys.columns)}): {keys.matched:,} matched, {keys.only_in_a:,} only "
+            f"in A, {keys.only_in_b:,} only in B, {keys.repeated:,} repeated"
         )
     return lines + (_tree_facts(comparison.adversarial) if comparison.adversarial else [])
 
@@ -81,22 +100,56 @@ def _tree_facts(trees: HeldOut) -> list[str]:
     return lines
 
 
-def _column_rows(columns: Mapping[str, Column]) -> list[list[str]]:
+def _grids(comparison: Comparison, examples: int | None = None) -> list[Grid]:
+    """What matters most comes first."""
+    found = [(n, c.mismatch) for n, c in comparison.columns.items() if c.mismatch]
+    found = sorted((pair for pair in found if pair[1].rows), key=lambda pair: -pair[1].rows)
+    counts = [
+        [
+            *(
+                name,
+                f"{own.rows:,}",
+                percent(own.ratio),
+                f"{own.null_in_a:,}",
+                f"{own.null_in_b:,}",
+            ),
+            *("" if d is None else f"{d:.4g}" for d in (own.median_difference, own.max_difference)),
+            own.finding or "",
+        ]
+        for name, own in found
+    ]
+    pairs = [
+        ["" if i else name, key_text(each.key), _quoted(each.a), _quoted(each.b)]
+        for name, own in found
+        for i, each in enumerate(own.examples[:examples])
+    ]
+    sizes = "rows", "share", "null in A", "null in B", "median", "largest"
+    profile = "column", "side", "type", "nulls", "min", "max", "not scored"
+    grids = [
+        Grid("Rows that differ", ("column", *sizes, "finding"), counts),
+        Grid("Examples", ("column", "key", "A", "B"), pairs),
+        Grid("Columns", profile, _column_rows(comparison)),
+    ]
+    return [grid for grid in grids if grid.rows]
+
+
+def _column_rows(comparison: Comparison) -> list[list[str]]:
     """One row for a column where both sides agree, and else one for each side."""
     rows = []
-    for name, column in columns.items():
+    for name, column in comparison.columns.items():
         sides = {"both": column.a} if column.a == column.b else {"A": column.a, "B": column.b}
         label, reason = name, column.unscored or ""
         for side, p in sides.items():
-            facts = (
-                [p.type, f"{p.nulls:,}", _shown(p.min), _shown(p.max)]
-                if p
-                else ["absent", "", "", ""]
-            )
-            rows.append([label, side, *facts, reason])
+            facts = p and [p.type, f"{p.nulls:,}", _bound(p.min), _bound(p.max)]
+            rows.append([label, side, *(facts or ["absent", "", "", ""]), reason])
             label = reason = ""
     return rows
 
 
-def _shown(bound: Bound) -> str:
-    return "" if bound is None else f"{bound:.15g}" if isinstance(bound, float) else str(bound)
+def _bound(value: Value) -> str:
+    return "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _quoted(value: Value) -> str:
+    """So that a space shows, and null is not the word."""
+    return json.dumps(value, ensure_ascii=False)

@@ -1,5 +1,6 @@
 """Adversarial validation: can shallow boosted trees tell B's rows from A's?"""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,8 +12,7 @@ from threadpoolctl import threadpool_limits
 from monitor.arrays import Bools, Floats, Ints
 from monitor.auc import auc_with_errors
 from monitor.features.schema import Schema
-from monitor.offline.compare.folds import units_of
-from monitor.offline.compare.matrix import matrix_of
+from monitor.offline.compare.folds import matrix_of, units_of
 from monitor.offline.compare.report import HeldOut
 
 FOLDS = 4
@@ -60,9 +60,10 @@ def held_out(a: pa.Table, b: pa.Table, schema: Schema, threshold: float) -> Held
         reason = "the trees tell B's rows from A's"
     else:
         reason = "under the threshold" if auc < threshold else "too few rows to rule out chance"
-    importance = {
-        schema.names[i]: float(drops[i] / drops.sum()) for i in np.argsort(-drops) if drops[i] > 0
-    }
+    shares: dict[str, float] = defaultdict(float)
+    for i in np.flatnonzero(drops > 0):
+        shares[schema.columns[i]] += float(drops[i] / drops.sum())
+    importance = dict(sorted(shares.items(), key=lambda pair: -pair[1]))
     rows = sum(int(in_b[fold.tested].sum()) for fold in folds)
     interval = max(auc - _MARGIN * error, 0.0), min(auc + _MARGIN * error, 1.0)
     return HeldOut(auc, threshold, skewed, reason, importance, rows, interval=interval)

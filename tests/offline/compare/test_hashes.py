@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.offline.compare.hashes import row_hashes
-from monitor.offline.compare.scan import count_rows
+from monitor.offline.compare.scan import count_pairs
 
 
 def hashes(column):
@@ -60,6 +60,8 @@ ROWS = st.lists(st.fixed_dictionaries({"x": st.integers(0, 2), "y": st.integers(
 @given(ROWS, ROWS)
 def test_rows_on_one_side_only_are_counted_exactly(a, b):
     schema = pa.schema({"x": pa.int8(), "y": pa.int8()})
-    rows = count_rows(*(np.sort(row_hashes(pa.RecordBatch.from_pylist(t, schema))) for t in (a, b)))
+    pairs = count_pairs(
+        *(np.sort(row_hashes(pa.RecordBatch.from_pylist(t, schema))) for t in (a, b))
+    )
     of_a, of_b = (Counter((row["x"], row["y"]) for row in side) for side in (a, b))
-    assert (rows.only_in_a, rows.only_in_b) == ((of_a - of_b).total(), (of_b - of_a).total())
+    assert pairs == (of_a & of_b).total()
