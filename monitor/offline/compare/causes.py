@@ -88,7 +88,7 @@ def _shifted_time(evidence: Evidence) -> str | None:
         return None
     unit = next((u for u in (86400, 3600, 60) if shift % u == 0), 1)
     count, word = abs(shift) / unit, {86400: "day", 3600: "hour", 60: "minute", 1: "second"}[unit]
-    return f"B is A {'plus' if shift > 0 else 'minus'} {count:g} {word}{'s' * (count != 1)}"
+    return f"B is A {'plus' if shift > 0 else 'minus'} {count:g} {word}{'s' * bool(count != 1)}"
 
 
 @np.errstate(all="ignore")
@@ -139,7 +139,7 @@ def _formula(scale: float, shift: float) -> str:
 def _spelling(evidence: Evidence) -> str | None:
     if is_list(evidence.a.type) and is_list(evidence.b.type):
         a, b = ([list(map(repr, own)) for own in s.to_pylist()] for s in (evidence.a, evidence.b))
-        rules = {"only in the order of the items": lambda x, y: sorted(x) == sorted(y)}
+        rules = {"B is A in another order": lambda x, y: sorted(x) == sorted(y)}
     elif {kind_of(evidence.a.type), kind_of(evidence.b.type)} == {"text"}:
         a, b = evidence.a.to_pylist(), evidence.b.to_pylist()
         rules = {
