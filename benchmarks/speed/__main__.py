@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.speed import commands, lasting, live, throughput
+from benchmarks.speed import commands, embeddings, lasting, live, throughput
 from benchmarks.speed.bench import Bench
 from tests.support.broker import Broker, NoBroker
 
@@ -20,6 +20,7 @@ ON_KAFKA = [
     throughput.standard,
     throughput.formats,
     throughput.shapes,
+    embeddings.embeddings,
     throughput.scouter,
     throughput.peers,
     live.trickle,

@@ -44,6 +44,7 @@ def _librdkafka(job: Job) -> Iterator[list[bytes]]:
     consumer.assign([TopicPartition(job.topic, number, 0) for number in range(PARTITIONS)])
     yield []
     most = max(100, 250_000 // (job.shape.rows * (job.shape.features + job.shape.unused)))
+    most = 1000 if job.shape.holds else most
     while True:
         yield list(map(Message.value, consumer.consume(most, 0.1)))
 

@@ -15,6 +15,7 @@ class Shape(msgspec.Struct, frozen=True):
     unused: int = 0  # other fields beside the features
     rows: int = 1  # in one message
     format: str = "json"
+    holds: str = ""  # "embedding" or "text", in a field of that name
 
     @property
     def numeric(self) -> list[str]:
@@ -62,7 +63,8 @@ def protobuf_schema(shape: Shape) -> str:
 
 def parser(shape: Shape) -> Callable[[bytes], Any]:
     """Of JSON. It leaves the time as text."""
-    kind = _struct(shape.fields(float | None, str | None))
+    held = [(shape.holds, str if shape.holds == "text" else list[float])] if shape.holds else []
+    kind = _struct(shape.fields(float | None, str | None) + held)
     if shape.envelope:
         kind = _struct(envelope_fields(str, kind, float, str))
     if shape.rows > 1:
