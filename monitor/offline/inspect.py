@@ -1,6 +1,5 @@
 """What a baseline holds, as plain values and as text for people."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -29,27 +28,13 @@ def inspect(baseline: Baseline, windows: Iterable[str]) -> dict[str, Any]:
     from monitor.drift.judge import Judge
 
     schema, judge = baseline.schema, Judge(baseline, Rules())
-    calibration = {}
-    for size in windows:
-        own = judge.calibration(parse_duration_ms(size))
-        calibration[size] = own._asdict() | {
-            "thresholds": _lowest_by_column(schema, own.thresholds),
-            "missing_limits": _lowest_by_column(schema, own.missing_limits),
-        }
+    calibration = {size: judge.calibration(parse_duration_ms(size))._asdict() for size in windows}
     classifier = calibrate(baseline, np.arange(len(schema.features)))
     adversarial = {
         "threshold": classifier.threshold,
         "left_out": [schema.names[i] for i in classifier.left_out],
     }
     return summary(baseline) | {"calibration": calibration, "adversarial": adversarial}
-
-
-def _lowest_by_column(schema: Schema, by_feature: Mapping[str, float]) -> dict[str, float]:
-    """A vector, a text or a list is one feature to the user, and several to the judge."""
-    lowest: dict[str, float] = {}
-    for name, column in zip(schema.names, schema.columns, strict=True):
-        lowest[column] = min(lowest.get(column, math.inf), by_feature[name])
-    return lowest
 
 
 def summary(baseline: Baseline) -> dict[str, Any]:
