@@ -211,8 +211,7 @@ def _too_few(scorer: Scorer) -> Blindness | None:
     watched_ms = min(state.last_event_at - state.first_event_at, longest.size_ms)
     if not state.first_event_at or watched_ms < min(RATE_KNOWN_MS, longest.size_ms):
         return None
-    events = sum(counts.events for counts in state.panes.counts.values())
-    if not 0 < events * longest.size_ms / watched_ms < config.rules.min_events:
+    if not 0 < state.traffic.events * longest.size_ms / watched_ms < config.rules.min_events:
         return None
     enough = 3 * config.rules.min_events
     return Blindness(

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from monitor.daemon.model import Model
 from monitor.durations import MINUTE_MS
 from monitor.kafka.client import Client, TopicOffsets
-from monitor.store.state import Fold, Opening, Record
+from monitor.store.state import Fold, Opening, Record, Traffic
 from monitor.windows.clock import BEHIND_MS, Cursor, PartitionProgress
 
 MOST_MESSAGES = 1_000_000
@@ -36,7 +36,7 @@ def opening(
     if before and before.origin == origin:
         start, marks = Opening(copy_of=latest), {}
     else:
-        start = Opening(swapped=swapped, last_event_at=before.last_event_at if before else 0)
+        start = Opening(swapped=swapped, traffic=before.traffic if before else Traffic())
         marks = rewind(client, model, extent, range(partitions), swapped, now)
     since = {p: own.cursor(p) if own else None for p in range(partitions)}
     plan = model.config.plan

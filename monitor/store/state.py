@@ -7,6 +7,7 @@ milliseconds since the epoch. Zero means not yet known.
 from copy import deepcopy
 
 import msgspec
+from msgspec.structs import astuple
 
 from monitor.durations import HOUR_MS, MINUTE_MS
 from monitor.windows.clock import Clock, Cursor, PartitionProgress
@@ -27,12 +28,20 @@ class Origin(msgspec.Struct, frozen=True, array_like=True):
     mapping: str  # a digest
 
 
+class Traffic(msgspec.Struct, frozen=True, array_like=True):
+    """What a model's earlier state saw. It tells a model that is new from one that is quiet."""
+
+    first_event_at: int = 0
+    last_event_at: int = 0
+    events: int = 0  # in its windows
+
+
 class Opening(msgspec.Struct, frozen=True):
     """Starts a fingerprint's state, in place of any that it had."""
 
     copy_of: str = ""  # a fingerprint that differs only in its windows
     swapped: dict[int, Cursor] = {}  # by partition: where the baseline took over from another
-    last_event_at: int = 0
+    traffic: Traffic = Traffic()  # the model's so far
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -61,8 +70,10 @@ class ModelState(Timeline, kw_only=True):
     opened_at: int
     origin: Origin | None = None  # format 1 lacks it until the next record
     swapped: dict[int, Cursor] = msgspec.field(default_factory=dict)
+    # These three take in the model's earlier fingerprints.
     first_event_at: int = 0
-    last_event_at: int = 0  # under any earlier fingerprint of the model too
+    last_event_at: int = 0
+    earlier_events: int = 0
     partitions: int = 0
     marks: dict[int, PartitionProgress] = msgspec.field(default_factory=dict)
     clock: Clock = msgspec.field(default_factory=Clock)
@@ -135,6 +146,14 @@ class ModelState(Timeline, kw_only=True):
         marks = (self.marks.get(p) or PartitionProgress() for p in range(self.partitions))
         return [p for p, mark in enumerate(marks) if now - mark.caught_up_at > by_ms]
 
+    @property
+    def traffic(self) -> Traffic:
+        events = sum(counts.events for counts in self.panes.counts.values())
+        recent = self.last_event_at - self.opened_at < self.plan.reach_ms
+        return Traffic(
+            self.first_event_at, self.last_event_at, events + recent * self.earlier_events
+        )
+
     def replanned(self, plan: Plan) -> "ModelState":
         """A copy with other windows. One that is longer than before lacks its start."""
         state, names = deepcopy(self), {window.name for window in plan.windows}
@@ -166,7 +185,8 @@ class Fold(msgspec.Struct, rename={"states": "ledgers"}):  # as it is stored sin
         if not state.continued_by(record):
             return False
         if opening := record.opening:
-            new.swapped, new.last_event_at = opening.swapped, opening.last_event_at
+            new.swapped = opening.swapped
+            new.first_event_at, new.last_event_at, new.earlier_events = astuple(opening.traffic)
             earlier = self.states.get(opening.copy_of)
             state = earlier.replanned(record.plan) if earlier else new
         state.add(record)

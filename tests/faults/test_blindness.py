@@ -66,6 +66,8 @@ def test_the_clock_recovers_from_a_fast_host(world, events_first):
 def test_a_trickle_is_told_what_to_set(world):
     world.trickle()
     assert "set `windows: [{events: 300}]`" in world.model.blind.text
+    world.new_baseline()
+    assert world.run(MINUTE).model.blind.cause == "too_few_events"
     world.run(DAY, 20 * MINUTE)
     assert world.model.blind.cause == "too_few_events"
 
