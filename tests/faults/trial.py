@@ -104,10 +104,11 @@ class Trial:
         replayed, aucs = set(), {}
         bins = [int(name.removeprefix("bins-")) for name in names]
         for count, model in zip(bins, load_models(self.config("all", bins=bins)), strict=True):
-            for window, adversary in Request(trained(count), model.plan).replay(events):
+            for window in Request(trained(count), model.plan).replay(events):
                 psi = tuple(sorted((score.name, score.psi) for score in window.features))
                 replayed.add((model.name, window.name, window.end_ms, window.events, psi))
-                aucs[window.end_ms] = adversary and adversary.auc
+                if window.classifier:
+                    aucs[window.end_ms] = window.classifier.auc
         return replayed, aucs
 
     def _watch(self):
