@@ -10,26 +10,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from evidently import DataDefinition, Dataset, Report
-from evidently.metrics import EmbeddingsDrift, ValueDrift
+from evidently.metrics import ValueDrift
+from evidently.metrics.embeddings import ModelDriftMethod
 
-THRESHOLD = 0.55  # its default for both, on the AUC of a linear classifier
+
+def text_drifted(training: pd.Series, window: pd.Series) -> bool:
+    definition = DataDefinition(text_columns=["text"])
+    datasets = (Dataset.from_pandas(own.to_frame(), definition) for own in (window, training))
+    run = Report([ValueDrift(column="text")], include_tests=True).run(*datasets)
+    return run.dict()["tests"][0]["status"] == "FAIL"
+
+
+def embedding_drifted(training: pd.Series, window: pd.Series) -> bool:
+    """The default method of `EmbeddingsDrift`, whose report also spends a minute on a picture."""
+    frames = (pd.DataFrame(np.stack(own)).rename(columns=str) for own in (window, training))
+    return bool(ModelDriftMethod()(*frames)[1])
 
 
 def flags(rows: pd.Series, training: list[int], windows: list[list[int]]) -> list[bool]:
-    if rows.name == "text":
-        table, definition = rows.to_frame(), DataDefinition(text_columns=["text"])
-        metric = ValueDrift(column="text")
-    else:
-        table = pd.DataFrame(np.stack(rows)).rename(columns=str)
-        definition = DataDefinition(embeddings={"vector": list(table)}, numerical_columns=[])
-        metric = EmbeddingsDrift(embeddings_name="vector")
-
-    def dataset(numbers: list[int]) -> Dataset:
-        return Dataset.from_pandas(table.iloc[numbers].reset_index(drop=True), definition)
-
-    reference = dataset(training)
-    runs = (Report([metric]).run(dataset(window), reference) for window in windows)
-    return [bool(run.dict()["metrics"][0]["value"] > THRESHOLD) for run in runs]
+    drifted = text_drifted if rows.name == "text" else embedding_drifted
+    return [drifted(*(rows[own].reset_index(drop=True) for own in (training, w))) for w in windows]
 
 
 if __name__ == "__main__":

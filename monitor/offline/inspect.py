@@ -32,7 +32,7 @@ def inspect(baseline: Baseline, windows: Iterable[str]) -> dict[str, Any]:
     classifier = calibrate(baseline, np.arange(len(schema.features)))
     adversarial = {
         "threshold": classifier.threshold,
-        "left_out": [schema.names[i] for i in classifier.left_out],
+        "left_out": [schema.names[i] for i in classifier.left_out if not schema.is_part[i]],
     }
     return summary(baseline) | {"calibration": calibration, "adversarial": adversarial}
 

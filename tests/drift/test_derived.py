@@ -82,8 +82,8 @@ def test_new_topics_and_a_new_mix_are_skew_but_no_break():
     usual = old[3000:]
     assert not flagged(baseline.score(table.take(usual)))
     cases = {
-        "far from anything in training": np.append(usual[:1600], new[:400]),
-        "the mix has changed": np.append(usual, np.tile(usual[groups[usual] == "group 1"], 2)),
+        "far from anything in training": np.append(usual[:1700], new[:300]),
+        "the mix has changed": np.append(usual, np.tile(usual[groups[usual] == "group 1"], 3)),
     }
     for sentence, rows in cases.items():
         scores = flagged(baseline.score(table.take(rows))).values()

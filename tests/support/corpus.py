@@ -30,6 +30,8 @@ def corpus(rows: int = 6000, groups: int = 8, dimensions: int = 48, seed: int = 
 
     meanings = random.normal(size=(len(words), dimensions)) * (np.arange(len(words)) > 8)[:, None]
     vectors = np.array([meanings[row].sum(axis=0) for row in drawn])
+    vectors += 2 * random.normal(size=(len(favourites), dimensions))[subjects]
+    vectors += random.normal(size=(groups, dimensions))[subjects // SUBJECTS_PER_GROUP]
     vectors += random.normal(0.3, 0.5, vectors.shape)
     vectors *= np.geomspace(1, 0.2, dimensions)  # no encoder uses all directions alike
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

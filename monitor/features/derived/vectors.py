@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import simdjson
 from numpy.typing import NDArray
 
 from monitor.arrays import Floats, Ints
@@ -22,8 +23,7 @@ SOUND, ZEROS, WRONG_LENGTH, NOT_FINITE = range(4)
 _LONGEST_TEXT = 64 * MOST_DIMENSIONS
 _NORM_STEPS = 32  # to a doubling, so that half precision and rounded digits change nothing
 _FOLD_STRIPES = 16  # to a standard deviation
-_NUMBERS = msgspec.json.Decoder(list[float]).decode
-_BRACKETED = re.compile(r"\s*[\[{(](.*)[\]})]\s*", re.DOTALL)
+_BRACKETED = re.compile(rb"\s*[\[{(](.*)[\]})]\s*", re.DOTALL)
 
 
 def parts_of(column: Embedding, values: Sequence[object]) -> Floats:
@@ -50,9 +50,9 @@ def read_vectors(values: Sequence[object], dimensions: int) -> tuple[Vectors, Fl
     vectors = np.zeros((len(values), dimensions), np.float32)
     forms = np.full(len(values), float(SOUND))
     write, size = struct.Struct(f"{dimensions}f").pack_into, 4 * dimensions
-    memory = vectors.reshape(-1).data
+    memory, parser = vectors.reshape(-1).data, simdjson.Parser()
     for row, value in enumerate(values):
-        numbers = numbers_in(value)
+        numbers = numbers_in(value, parser)
         if isinstance(numbers, float):
             forms[row] = numbers
         elif len(numbers) != dimensions:
@@ -70,15 +70,20 @@ def read_vectors(values: Sequence[object], dimensions: int) -> tuple[Vectors, Fl
     return vectors, forms
 
 
-def numbers_in(value: object) -> Sequence[Any] | NDArray[Any] | float:
+def numbers_in(value: object, parser: Any = None) -> Sequence[Any] | NDArray[Any] | float:
     """What a value lists, numbers or not. NaN where it is missing, infinite where it is no list."""
     if isinstance(value, msgspec.Raw | str | bytes):
         if len(value) > _LONGEST_TEXT:
             return np.inf
-        try:
-            return _NUMBERS(value)
-        except (msgspec.DecodeError, UnicodeError):
-            return _numbers_in_text(value)
+        text = value.encode(errors="replace") if isinstance(value, str) else bytes(value)
+        if text.startswith(b"[") and text.find(b"[", 1) < 0:
+            try:  # straight to an array, which costs half as much as making Python's floats
+                return np.frombuffer(
+                    (parser or simdjson.Parser()).parse(text).as_buffer(of_type="d")
+                )
+            except (ValueError, TypeError, RuntimeError):
+                pass
+        return _numbers_in_text(text)
     if isinstance(value, np.ndarray):
         return value.ravel() if value.dtype.kind in "fiu" else value.ravel().tolist()
     if isinstance(value, list | tuple):
@@ -86,14 +91,13 @@ def numbers_in(value: object) -> Sequence[Any] | NDArray[Any] | float:
     return np.nan if value is None or value != value else np.inf
 
 
-def _numbers_in_text(text: msgspec.Raw | str | bytes) -> Sequence[Any] | NDArray[Any] | float:
+def _numbers_in_text(text: bytes) -> Sequence[Any] | NDArray[Any] | float:
     """Besides JSON, the ways in which Python, NumPy and PostgreSQL print a vector."""
     with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
         return numbers_in(msgspec.json.decode(text))
-    text = text if isinstance(text, str) else bytes(text).decode(errors="replace")
     if inside := _BRACKETED.fullmatch(text):
         with suppress(ValueError):
-            return [float(word) for word in inside[1].replace(",", " ").split()]
+            return [float(word) for word in inside[1].replace(b",", b" ").split()]
     return np.inf if text.strip() else np.nan
 
 
