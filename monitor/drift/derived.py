@@ -76,13 +76,16 @@ class _Column:
 
     def _explained(self, part: str) -> FeatureScore:
         score = self.parts[part]
+        began = since(score.since_ms, self.report.timezone)
         beyond = max(score.above_range_ratio or 0, score.below_range_ratio or 0)
         if part in ("length", "popularity") or (part == "norm" and beyond < _MOST * _moved(score)):
             unit = " in characters" * isinstance(self.column, Text)
             subject = "their items' popularity" if part == "popularity" else f"{part}{unit}"
-            finding = f"by {subject}, {score.finding}"
-            return replace(score, finding=finding, reason=finding)
-        kind, finding = self._form(score) if part == "form" else self._content(part, score)
+            said = score.finding.removesuffix(began)
+            cut = part == "length" and score.kind == "flood" and _rises(score)[-3] < 0
+            kind, finding = score.kind, f"by {subject}, {said}" + ", as if cut short" * cut
+        else:
+            kind, finding = self._form(score) if part == "form" else self._content(part, score)
         broken = score.broken or (part == "form" and any(own.broken for own in self.parts.values()))
         return replace(
             score,
@@ -90,7 +93,7 @@ class _Column:
             kind=kind,
             cause=kind if kind == "missing" or kind == "invalid" else "distribution",
             reason=f"it is unlike every known window: {finding}" if broken else finding,
-            finding=finding + since(score.since_ms, self.report.timezone) * broken,
+            finding=finding + began * broken,
         )
 
     def _form(self, score: FeatureScore) -> tuple[Kind, str]:

@@ -115,12 +115,15 @@ class Judge:
                 detectors[name].restore(*state)
 
     def calibration(self, size_ms: int) -> Calibration:
-        names, limits = self._baseline.schema.names, self._judges[0].skew_limits(size_ms)
+        schema, limits = self._baseline.schema, self._judges[0].skew_limits(size_ms)
+        main = {column.name: column.part(column.MAIN) for column in schema.derived}
+        places = {name: i for i, name in enumerate(schema.names)}
+        shown = {name: places[main.get(name, name)] for name in schema.columns}
         return Calibration(
             limits.calibrated,
             self._note(size_ms, limits.calibrated),
-            dict(zip(names, limits.psi.tolist(), strict=True)),
-            dict(zip(names, limits.checks[ROW["missing"]].tolist(), strict=True)),
+            {name: float(limits.psi[i]) for name, i in shown.items()},
+            {name: float(limits.checks[ROW["missing"], i]) for name, i in shown.items()},
         )
 
     def _note(self, size_ms: int, calibrated: bool) -> str:

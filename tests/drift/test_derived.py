@@ -49,7 +49,11 @@ FAULTS = {
     "norm": (changed("embedding", VECTORS * 3), "scale", "no longer normalised"),
     "encoder": (changed("embedding", VECTORS @ ROTATION), "range", "another encoder"),
     "empty": (each("text", lambda _: "", 10), "missing", "10% of texts are empty"),
-    "cut": (each("text", lambda text: text[:20]), "flood", "length in characters.* exactly 20"),
+    "cut": (
+        each("text", lambda text: text[:20]),
+        "flood",
+        "length in characters.* exactly 20, as if cut",
+    ),
     "mojibake": (each("text", lambda text: text + "Ã©", 5), "categories", "20% .* garbled"),
     "script": (each("text", lambda text: "我的卡在哪里" * 8, 3), "categories", "written in Han"),
     "language": (each("text", lambda text: text[::-1]), "shape", "another language"),

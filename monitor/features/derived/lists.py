@@ -3,8 +3,7 @@
 One item stands for each list, so that every event is counted once, like any feature's.
 """
 
-import ast
-import warnings
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -22,6 +21,8 @@ BUCKETS = 1 << 18
 POOLS = 12  # bins, shared by the items that have none of their own
 SOUND, EMPTY, TOO_LONG = range(3)
 _LONGEST_TEXT = 100 * MOST_ITEMS
+# As Python, NumPy and PostgreSQL print one, when a list is written to CSV.
+_PRINTED_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
 
 
 def parts_of(column: Items, values: Sequence[object]) -> Floats:
@@ -64,10 +65,8 @@ def items_in(value: object) -> Sequence[Any] | float:
         return np.inf
     with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
         return items_in(msgspec.json.decode(value))
-    if isinstance(value, str) and value.startswith("["):  # as pandas writes a list to CSV
-        errors = ValueError, TypeError, SyntaxError, MemoryError, RecursionError
-        with suppress(*errors), warnings.catch_warnings(action="ignore"):
-            return items_in(ast.literal_eval(value))
+    if isinstance(value, str) and value[:1] + value[-1:] in ("[]", "{}"):
+        return ["".join(spellings) for spellings in _PRINTED_ITEM.findall(value[1:-1])]
     return np.inf if len(value) else np.nan
 
 

@@ -64,7 +64,7 @@ def form(name, value):
         ("items", "['a', 'b']", ("sound", "a value")),
         ("items", [], ("empty", "missing")),
         ("items", 7, (None, "invalid")),
-        ("items", "[__import__('os')]", (None, "invalid")),
+        ("items", "a, b", (None, "invalid")),
         ("items", [1] * (MOST_ITEMS + 1), ("too long", "invalid")),
     ],
 )
@@ -98,12 +98,14 @@ def test_scaling_a_vector_changes_only_its_norm():
     assert after["novelty"] == pytest.approx(before["novelty"], abs=0.002)
 
 
-def test_an_id_is_the_same_as_a_number_and_as_text():
+def test_an_id_is_the_same_however_it_is_written():
     lists = ROWS["items"].to_pylist()
     expected = parts_of(column("items"), lists)
     for spell in float, str:
         spelled = [list(map(spell, own)) for own in lists]
         assert np.array_equal(parts_of(column("items"), spelled), expected)
+    for printed in str, lambda own: str(np.array(own, str)), lambda own: f"{{{str(own)[1:-1]}}}":
+        assert np.array_equal(parts_of(column("items"), list(map(printed, lists))), expected)
     assert {*parts("items", [["new", "newer"]])["item"]} == {NEW}
 
 
