@@ -83,7 +83,7 @@ class _Column:
             subject = "their items' popularity" if part == "popularity" else f"{part}{unit}"
             said = score.finding.removesuffix(began)
             cut = part == "length" and score.kind == "flood" and _rises(score)[-3] < 0
-            kind, finding = score.kind, f"by {subject}, {said}" + ", as if cut short" * cut
+            kind, finding = score.kind, f"by {subject}, {said}" + ", as if cut short" * bool(cut)
         else:
             kind, finding = self._form(score) if part == "form" else self._content(part, score)
         broken = score.broken or (part == "form" and any(own.broken for own in self.parts.values()))
