@@ -28,7 +28,7 @@ from monitor.events.arrow import AS_IT_IS, ArrowColumn, Reading, epoch_seconds, 
 from monitor.events.columns import Column, scaled
 from monitor.events.decoded import MALFORMED, Faults
 from monitor.events.mapping import EACH
-from monitor.events.protoc import compile_schema, is_map_entry
+from monitor.events.protoc import compile_schema
 from monitor.events.schemas import Format, Parse
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ class _Message:
     """One type, as a flat one with the same encoding."""
 
     def __init__(self, message: DescriptorProto, file: FileDescriptorProto) -> None:
-        self.is_map_entry = is_map_entry(message)
+        self._declared = message
         self.fields = [own for own in message.field if own.type != Field.TYPE_GROUP]
         if past := [own.name for own in self.fields if own.number > _MAX_FIELD_NUMBER]:
             log.warning("Protobuf fields numbered over a million are not read: %s", past)
@@ -87,6 +87,13 @@ class _Message:
         held[np.flatnonzero(held)[bad]] = False
         parsed = batch.to_struct_array()
         return parsed if held.all() else parsed.take(pa.array(held.cumsum() - 1, mask=~held))
+
+    def is_entry_of(self, field: Field) -> bool:
+        """By its name and fields, since Karapace prints a map's entries with no mark of it."""
+        named = self._declared.name.lower() == field.name.replace("_", "").lower() + "entry"
+        shape = [(own.name, own.label == Field.LABEL_REPEATED) for own in self.fields]
+        paired = shape == [("key", False), ("value", False)]
+        return named and paired and self.fields[0].type != Field.TYPE_MESSAGE
 
     def parse_map(self, lists: pa.Array) -> pa.Array:
         lengths = lists.value_lengths().fill_null(0).to_numpy()
@@ -117,7 +124,7 @@ class _Message:
         options = field.options.features, self._file.options.features
         presence = options[0].field_presence or options[1].field_presence
         implicit = self._file.syntax == "proto3" or presence == FeatureSet.IMPLICIT
-        return self.is_map_entry or (implicit and not field.HasField("oneof_index"))
+        return self._declared.options.map_entry or (implicit and not field.HasField("oneof_index"))
 
 
 class _Schema:
@@ -162,7 +169,7 @@ class _Schema:
         if names := self._enums.get(name):
             one = Reading(meaning=lambda number: names.get(number, number))
         elif message := self._messages.get(name):
-            if message.is_map_entry:
+            if repeated and message.is_entry_of(field):
                 return Reading({EACH: self._field(message.fields[1])}, message.parse_map)
             one = message.reading
             if name in _ONE_FIELD:

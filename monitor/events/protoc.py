@@ -7,11 +7,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto, FileDescriptorSet
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 from google.type import date_pb2
 
 _TIMEOUT_S = 20
-_MAP_ENTRY = "skewd_map_entry"
 # Registries know these by name, so a schema imports them with no reference.
 _CONFLUENT = {
     "confluent/type/decimal.proto": """
@@ -56,15 +55,11 @@ def compile_schema(texts: Sequence[tuple[str, str]]) -> list[FileDescriptorProto
         return list(FileDescriptorSet.FromString((folder / "result").read_bytes()).file)
 
 
-def is_map_entry(message: DescriptorProto) -> bool:
-    return message.options.map_entry or _MAP_ENTRY in message.reserved_name
-
-
 def _write(folder: Path, name: str, text: str) -> None:
     if not re.fullmatch(r"[\w.+@ -]{1,200}(/[\w.+@ -]{1,200})*", name) or ".." in name.split("/"):
         raise ValueError(f"{name!r} is not the name of a file to import")
     path = folder / PurePosixPath(name)
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Confluent's registry spells a map out as a list of entries, which the compiler forbids.
-    text = re.sub(r"option\s+map_entry\s*=\s*true", f'reserved "{_MAP_ENTRY}"', text)
+    # A registry may spell a map out as a list of entries, with an option that the compiler forbids.
+    text = re.sub(r"option\s+map_entry\s*=\s*true\s*;", "", text)
     path.write_text(text, "utf-8", "replace")

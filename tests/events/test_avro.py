@@ -1,6 +1,5 @@
 """Avro and JSON Schema, as Confluent's own serializers write them."""
 
-import io
 import json
 import math
 import random
@@ -9,7 +8,6 @@ import uuid
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
-import fastavro
 import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference
 from confluent_kafka.schema_registry.avro import AvroSerializer
@@ -19,16 +17,11 @@ from monitor.errors import Unavailable
 from monitor.events.decoder import Decoder
 from monitor.events.mapping import EventMapping
 from tests.support.events import decode, messages_of, rows_of, schema_of
-from tests.support.registry import serializing
+from tests.support.registry import bare, record, serializing
 
 SCHEMA = schema_of("x", c=["a", "b"])
 FIXED = {"type": "fixed", "name": "Three", "size": 3}  # which only fastavro reads
 BOTH_READERS = pytest.mark.parametrize("extra", [{}, {"extra": FIXED}], ids=["batch", "each"])
-
-
-def record(name="Event", **fields):
-    fields = [{"name": key, "type": type_} for key, type_ in fields.items()]
-    return {"type": "record", "name": name, "fields": fields}
 
 
 def avro(registry, schema, references=(), **options):
@@ -124,24 +117,6 @@ def test_damaged_payloads_cost_no_other(registry):
     values = [good[:-1], good, good + b"more", b"\0\0", huge_string, good[:5], good]
     decoded = decode(SCHEMA, values, registry=registry.settings)
     assert (decoded.messages.tolist(), decoded.rejected) == ([1, 6], {"malformed": [0, 2, 3, 4, 5]})
-
-
-def bare(registry, schema, events, references=()):
-    """Written with no regard for logical types."""
-    stored = {"schema": json.dumps(schema), "references": list(references)}
-    head = b"\0" + registry.register("bare", stored)["id"].to_bytes(4)
-    named = {}
-    for other in registry.schemas.values():
-        parsed = fastavro.parse_schema(
-            json.loads(other["schema"].replace("logicalType", "_")), named
-        )
-    if isinstance(schema, list):
-        parsed = [named[name] for name in schema]
-    values = []
-    for event in events:
-        fastavro.schemaless_writer(stream := io.BytesIO(), parsed, event)
-        values.append(head + stream.getvalue())
-    return values
 
 
 @BOTH_READERS

@@ -270,7 +270,8 @@ def test_googles_common_types_need_no_reference(registry, writer):
     assert decoded.times_ms.tolist() == [1_714_521_600_000]
 
 
-def test_a_schema_as_confluents_registry_prints_it(registry, writer):
+@pytest.mark.parametrize("mark", ["option map_entry = true;", ""], ids=["confluent", "karapace"])
+def test_a_schema_as_a_registry_prints_it(registry, writer, mark):
     text = """
         syntax = "proto3";
         import "confluent/meta.proto";
@@ -279,9 +280,9 @@ def test_a_schema_as_confluents_registry_prints_it(registry, writer):
           repeated .Event.ScoresEntry scores = 4 [(confluent.field_meta) = { tags: ["PII"] }];
           google.protobuf.Empty nothing = 1;
           double far = 536870911;
-          message ScoresEntry { option map_entry = true; string key = 1; double value = 2; }
+          message ScoresEntry { MARK string key = 1; double value = 2; }
         }
-    """
+    """.replace("MARK", mark)
     written, _ = writer("shop.Rich")(scores={"x": 2}, line={})
     registry.register("printed", {"schemaType": "PROTOBUF", "schema": text}, 99)
     values = [b"\0\0\0\0\x63\0" + written[7:]]

@@ -1,6 +1,7 @@
 """A Schema Registry on loopback, with what Confluent's serializers and skewd ask of one."""
 
 import base64
+import io
 import json
 import threading
 import uuid
@@ -8,6 +9,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+import fastavro
 from confluent_kafka.schema_registry import (
     SchemaRegistryClient,
     header_schema_id_serializer,
@@ -156,3 +158,26 @@ def serializing(make_serializer, guid=False):
         return serializer(event, context), context.headers
 
     return write
+
+
+def record(name="Event", **fields):
+    fields = [{"name": key, "type": type_} for key, type_ in fields.items()]
+    return {"type": "record", "name": name, "fields": fields}
+
+
+def bare(registry, schema, events, references=()):
+    """Avro messages, written with no regard for logical types."""
+    stored = {"schema": json.dumps(schema), "references": list(references)}
+    head = b"\0" + registry.register("bare", stored)["id"].to_bytes(4)
+    named = {}
+    for other in registry.schemas.values():
+        parsed = fastavro.parse_schema(
+            json.loads(other["schema"].replace("logicalType", "_")), named
+        )
+    if isinstance(schema, list):
+        parsed = [named[name] for name in schema]
+    values = []
+    for event in events:
+        fastavro.schemaless_writer(stream := io.BytesIO(), parsed, event)
+        values.append(head + stream.getvalue())
+    return values

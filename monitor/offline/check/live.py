@@ -1,6 +1,5 @@
 """Each model against the newest messages of its topic."""
 
-import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -21,14 +20,13 @@ from monitor.durations import (
     format_instant,
     parse_duration_ms,
 )
-from monitor.errors import Unavailable
 from monitor.events.findings import findings, outcome_findings
 from monitor.events.survey import Survey, gathered, survey
-from monitor.kafka.client import Client, Messages, Partition, TopicOffsets
+from monitor.kafka.client import Client, Messages, TopicOffsets
 from monitor.kafka.connect import connect
+from monitor.kafka.spans import newest_spans, read_spans, spans_since
 
 _NO_TOPIC = "Topic {} does not exist: correct the name."
-_PATIENCE_S = 15
 _MAX_BYTES = 32_000_000
 _LEAST_FOR_A_RATE = 10
 _SPANS_MS = (7 * DAY_MS, DAY_MS, HOUR_MS, 5 * MINUTE_MS)
@@ -110,26 +108,13 @@ def _shown(timestamp_ms: int) -> int:
 
 def newest(client: Client, topic: str, extent: TopicOffsets, count: int) -> Messages:
     """About `count` messages, from the end of every partition that has any."""
-    held = {p: span for p, span in enumerate(map(range, extent.begins, extent.ends)) if span}
-    share = math.ceil(count / max(len(held), 1))
-    starts = {Partition(topic, p): span[-share:].start for p, span in held.items()}
+    spans = newest_spans(spans_since(client, topic, extent, None), count)
     reads: list[tuple[Messages, Ints]] = []
     size = 0
-    deadline = time.monotonic() + _PATIENCE_S
-    with closing(client.reader()) as reader:
-        reader.read_from(starts)
-        done: set[Partition] = set()
-        while len(done) < len(starts) and size < _MAX_BYTES:
-            if time.monotonic() > deadline:
-                if reads:
-                    break
-                raise Unavailable(f"topic {topic!r} gave no message within {_PATIENCE_S} s")
-            for read in reader.poll(0.2):
-                before_end = read.offsets < np.array(extent.ends)[read.partitions]
-                reads.append((read, np.flatnonzero(before_end)))
-                size += sum(map(len, filter(None, read.values)))
-            done = {p for p, offset in reader.positions().items() if offset >= held[p.number].stop}
-            reader.pause(done)
+    for read, inside in read_spans(client, topic, spans):
+        reads.append((read, np.flatnonzero(inside)))
+        if (size := size + sum(map(len, filter(None, read.values)))) > _MAX_BYTES:
+            break
     return gathered(topic, reads)
 
 
