@@ -65,7 +65,8 @@ def _logs(singles: NDArray[np.float32], bucketed: Bools) -> Floats:
     """Zero for the values that are in no bucket. It overwrites `singles`."""
     np.abs(singles, out=singles)
     if not bucketed.all():
-        np.copyto(singles, 1, where=~bucketed)
+        np.multiply(bits := singles.view(np.uint32), bucketed, out=bits)
+        singles += ~bucketed
     np.log2(singles, out=singles)
     singles *= 1 / LOG_UNIT
     return np.rint(singles, out=singles).astype(np.float64)

@@ -12,6 +12,7 @@ from monitor.events.findings import findings
 from monitor.events.mapping import EventMapping
 from monitor.events.survey import survey
 from monitor.features.schema import FIRST_VALUE, MISSING
+from tests.support.corpus import corpus, fitted
 from tests.support.events import JUNK, MAPPINGS_FOR_JUNK, messages_of, schema_of
 
 SCHEMA = schema_of("amount", "user.age", home_country=["SECRET"])
@@ -88,6 +89,13 @@ def test_a_feature_that_training_mostly_lacked_gets_the_benefit_of_the_doubt():
     row = {key: value for key, value in ROW.items() if key != "amount"}
     assert found([row] * 20, lacking=0.9) == []
     assert "--exclude amount" in found([row] * 200, lacking=0.9)[0]
+
+
+def test_a_vector_of_another_length_is_named_once():
+    schema, events = fitted().schema, corpus()[:20].to_pylist()
+    assert found(events, schema) == []
+    [line] = found([event | {"embedding": [1]} for event in events], schema)
+    assert line.startswith("embedding is mostly not the vector")
 
 
 def test_keys_that_are_data_stay_out():
