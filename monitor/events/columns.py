@@ -35,7 +35,7 @@ class Record(msgspec.Struct, gc=False):
     """A JSON object, parsed for the wanted keys alone."""
 
     places: ClassVar[dict[str, int]]
-    floats: ClassVar[set[int]]  # the places that have held nothing else so far
+    floats: ClassVar[set[int]]  # the places that have lately held nothing else
 
 
 class Column:

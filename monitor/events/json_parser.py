@@ -50,6 +50,7 @@ class Layout:
     uses: set[Use] = field(default_factory=set)
     members: dict[str, "Layout"] = field(default_factory=dict)
     item: "Layout | None" = None
+    floats: set[int] = field(default_factory=set)  # that of its `Record`
 
     @classmethod
     def of(cls, needs: Iterable[tuple[Path, Use]]) -> "Layout":
@@ -74,6 +75,7 @@ class Layout:
             return self.item.follow(sample[0])
         if not isinstance(sample, dict):
             return False
+        self.floats.update(range(len(self.members)))  # or one null would slow a column for good
         seen = {key: self.members[key] for key in sample if key in self.members}
         moved = [node.follow(sample[key]) for key, node in seen.items()]
         if list(seen) == [key for key in self.members if key in seen]:
@@ -96,11 +98,12 @@ class Layout:
     def _record(self) -> type:
         keys = {f"field{i}": key for i, key in enumerate(self.members)}
         places = {key: i for i, key in enumerate(self.members)}
+        self.floats.update(places.values())
         return msgspec.defstruct(
             "Record",
             [(name, self.members[key].parsed_type(), ABSENT) for name, key in keys.items()],
             bases=(Record,),
-            namespace={"places": places, "floats": set(places.values())},
+            namespace={"places": places, "floats": self.floats},
             rename=keys,
         )
 

@@ -221,9 +221,10 @@ def test_a_damaged_payload_does_not_run_into_the_next(registry, writer):
     good, _ = writer("shop.Flat")(x=1, c="a")
     no_such_type = good[:5] + b"\x02\x40"
     values = [good[:-1], good, good[:8], good[:5], no_such_type, good[:5] + b"\xff" * 200, good]
+    values.append(good + b"\x42" + b"\xff" * 9 + b"\1")  # a length that overflows
     decoded = decode(SCHEMA, values, registry=registry.settings)
     assert rows_of(decoded, SCHEMA) == [[1, "a"]] * 2
-    assert decoded.rejected == {"malformed": [0, 2, 3, 4, 5]}
+    assert decoded.rejected == {"malformed": [0, 2, 3, 4, 5, 7]}
 
 
 def test_mutated_payloads_fail_alone_and_crash_nothing(registry, writer):
