@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -51,8 +50,9 @@ class Player:
     def days(self) -> Iterator[Day]:
         self.daemon.catch_up()
         midnight, sent = self._now, 0
-        for act in chain.from_iterable([each] * each.days for each in ACTS):
-            date, midnight = midnight, midnight + timedelta(days=1)
+        for act, day in ((act, day) for act in ACTS for day in range(act.days)):
+            date = act.starts if act.starts and not day else midnight
+            midnight = date + timedelta(days=1)
             flights = act.serve(between(self._flights, date, midnight))
             send(self._client, self._topic, flights, sent)
             sent += len(flights)

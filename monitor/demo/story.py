@@ -14,9 +14,12 @@ from rich.text import Text
 
 from monitor.baseline.model import Baseline
 from monitor.demo.flights import TIMEZONE
+from monitor.drift.report import WindowReport
 from monitor.export.status import ModelStatus
 
 KM_PER_MILE = 1.609344
+_NEW_YORK = ZoneInfo(TIMEZONE)
+_STYLES = {"ok": "green", "skewed": "yellow", "degraded": "bold yellow", "broken": "bold red"}
 _GAUGE_WIDTH = 8
 _HEADER = (
     f"  {'day':<10}  flights  {'PSI nearest its limit':<30}  {'classifier AUC':<14}  model AUC"
@@ -49,6 +52,7 @@ class Act:
     caption: str
     days: int
     serve: Callable[[pa.Table], pa.Table]  # the flights as the model is given them
+    starts: datetime | None = None  # or else right after the act before
 
 
 @dataclass(frozen=True)
@@ -58,20 +62,25 @@ class Day:
     status: ModelStatus  # at its end
 
 
-ORDINARY = Act("Ordinary traffic, with its weekends and its weather.", 9, _unchanged)
-KILOMETRES = Act("A deploy sends distance in kilometres, not miles.", 4, _in_kilometres)
+ORDINARY = Act("Ordinary traffic, with its weekends and its weather.", 7, _unchanged)
+KILOMETRES = Act("A deploy sends distance in kilometres, not miles.", 3, _in_kilometres)
 MENDED = Act(
-    "It is rolled back. The classifier takes a few thousand flights to forget.", 6, _unchanged
+    "It is rolled back. The classifier takes a few thousand flights to forget.", 4, _unchanged
 )
 BAD_JOIN = Act(
-    "A bad join gives each flight another's air_time. No histogram changes.", 5, _badly_joined
+    "A bad join gives each flight another's air_time. No histogram changes.", 3, _badly_joined
 )
 GATES = Act(
     "Planes queue for their gates. No feature moves, but more are late.", 2, _held_at_the_gate
 )
-ACTS = (ORDINARY, KILOMETRES, MENDED, GATES, BAD_JOIN)
+SEASON = Act(
+    "June brings thunderstorms. They differ from training, and nothing is broken: no page.",
+    7,
+    _unchanged,
+    datetime(2013, 6, 24, tzinfo=_NEW_YORK),
+)
+ACTS = (ORDINARY, KILOMETRES, MENDED, GATES, BAD_JOIN, SEASON)
 
-_NEW_YORK = ZoneInfo(TIMEZONE)
 TRAINING = datetime(2013, 1, 1, tzinfo=_NEW_YORK), datetime(2013, 4, 1, tzinfo=_NEW_YORK)
 
 
@@ -96,15 +105,19 @@ def print_timeline(console: Console, baseline: Baseline, days: Iterable[Day]) ->
         "A full gauge has reached its limit.",
         style="dim",
     )
-    flagged: list[str] = []
     for act, its_days in groupby(days, lambda day: day.act):
         console.print(f"\n{act.caption}", style="bold cyan")
         console.print(_HEADER.rstrip(), style="dim")
+        told = "ok"
         for day in its_days:
             console.print(_row(day), soft_wrap=True)
-            before, flagged = flagged, day.status.windows[0].findings
-            if flagged and not before:
-                console.print(Text(f"    └ {flagged[0]}", "bold red"), soft_wrap=True)
+            if (window := day.status.windows[0]).findings and verdict(window) != told:
+                told = verdict(window)
+                console.print(Text(f"    └ {window.findings[0]}", _STYLES[told]), soft_wrap=True)
+
+
+def verdict(window: WindowReport) -> str:
+    return "broken" if window.broken else window.level or "ok"
 
 
 def _row(day: Day) -> Text:
@@ -123,8 +136,7 @@ def _row(day: Day) -> Text:
     measured = (window.quality and window.quality.measured) or {}
     degraded = bool(window.quality and window.quality.degraded)
     row.append(f"  {measured.get('auc', np.nan):>9.2f}", "red" if degraded else "")
-    status = "degraded" if degraded and window.status == "ok" else window.status
-    return row.append(f"  {status}", "green" if status == "ok" else "bold red")
+    return row.append(f"  {verdict(window)}", _STYLES[verdict(window)])
 
 
 def _gauge(score: float, share: float, skewed: bool) -> Text:

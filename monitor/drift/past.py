@@ -18,7 +18,7 @@ from monitor.durations import DAY_MS, HOUR_MS
 from monitor.windows.timeline import Window
 
 ENOUGH_WINDOWS = 8  # known ones, to tell what is usual
-LEAST_WINDOWS_TO_ACCEPT = 3
+LEAST_WINDOWS_TO_ACCEPT = 4  # the one in which a change began, and three whole ones
 RETURNS_TO_ACCEPT = 2
 HALF_LIFE_MS, HALF_LIFE_WINDOWS = 90 * DAY_MS, 100  # of a level; the longer one counts
 TIMELESS_MS = HOUR_MS  # what a window of rows without times is taken to last
@@ -99,7 +99,7 @@ class Past(msgspec.Struct, frozen=True, array_like=True):
             levels = np.fmax(levels, self.last.sizes * (confirmed & warm))
 
         run = (self.run + 1) * (now.broken | unusual & (self.run > 0))
-        run_levels = np.fmax(self.run_levels, now.novelty) * (run > LEAST_WINDOWS_TO_ACCEPT)
+        run_levels = np.fmax(self.run_levels, now.novelty) * (run >= LEAST_WINDOWS_TO_ACCEPT)
         since_ms = self.broken_since(now)
         lasted_ms = run * size_ms if now.start_ms == NO_TIME else now.end_ms - since_ms
         accepted = (run >= LEAST_WINDOWS_TO_ACCEPT) & (lasted_ms >= accept_after_ms)

@@ -47,20 +47,23 @@ def test_each_line_is_one_whole_day(days):
 
 
 def test_it_is_quiet_until_a_fault_and_again_after_it(days):
-    quiet = of(story.ORDINARY, days) + of(story.MENDED, days)[2:5]
+    quiet = of(story.ORDINARY, days) + of(story.MENDED, days)[2:]
     assert {window.status for window, _ in quiet} == {"ok"}
 
 
-def test_psi_names_the_change_of_unit(days):
-    assert {tuple(flagged(window)) for window, _ in of(story.KILOMETRES, days)} == {("distance",)}
+def test_the_change_of_unit_is_a_break_and_is_named(days):
+    for window, _ in of(story.KILOMETRES, days):
+        assert [(f.name, f.kind) for f in window.features if f.broken] == [("distance", "scale")]
 
 
-def test_only_the_classifier_sees_the_bad_join_and_names_it(days):
-    results = of(story.BAD_JOIN, days)
-    assert not any(flagged(window) for window, _ in results)
-    for _, adversary in results[-3:]:
-        assert adversary.skewed
-        assert next(iter(adversary.importance)) == "air_time"
+def test_the_bad_join_is_a_break_that_no_histogram_shows(days):
+    for window, classifier in of(story.BAD_JOIN, days):
+        assert "air_time" not in flagged(window)
+        assert (classifier.broken, classifier.broken_pair) == (True, ("air_time", "distance"))
+
+
+def test_a_real_season_is_only_a_notice(days):
+    assert {window.level for window, _ in of(story.SEASON, days)} == {"ok", "skewed"}
 
 
 def test_only_quality_sees_the_queue_at_the_gates(days):
@@ -81,8 +84,8 @@ def test_through_a_real_topic_it_tells_the_same_story_and_exits(days, bootstrap,
     command = [*DEMO, "--bootstrap", bootstrap, "--topic", topic(), "--listen", "127.0.0.1:0"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=300)
     assert done.returncode == 0, done.stderr
-    assert re.findall(r"  (ok|skewed|degraded)$", done.stdout, re.M) == [
-        "degraded" if day.act is story.GATES else day.status.windows[0].status for day in days
+    assert re.findall(r"  (ok|skewed|degraded|broken)$", done.stdout, re.M) == [
+        story.verdict(day.status.windows[0]) for day in days
     ]
     assert "air_time no longer agrees with" in done.stdout
     assert not any(tmp_path.iterdir())
@@ -99,7 +102,7 @@ def test_on_a_terminal_it_serves_until_interrupted():
             url = re.search(rb"http://[\d.:]+/metrics", shown)[0].decode()
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
                 scrape = Scrape(response.read().decode())
-            assert scrape.value("skewd_adversarial_skewed") == 1
+            assert scrape.value("skewd_feature_skewed", feature="dep_delay") == 1
             assert len(scrape.samples("skewd_psi")) == 8
         finally:
             process.send_signal(signal.SIGTERM)

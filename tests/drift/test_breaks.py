@@ -77,7 +77,7 @@ def test_the_window_that_a_fault_begins_in_does_not_excuse_it(baseline, live, ho
 
 @pytest.mark.parametrize(
     ("window", "accept_after_h", "expected"),
-    [("6h", 24, "..BBBBssssss...."), ("6h", 48, "..BBBBBBBBss...."), ("12h", 1, ".BBBss..")],
+    [("6h", 24, "..BBBBssssss...."), ("6h", 48, "..BBBBBBBBss...."), ("12h", 1, ".BBBBs..")],
 )
 def test_a_change_that_lasts_becomes_normal_and_its_end_is_no_break(
     baseline, live, window, accept_after_h, expected
