@@ -177,7 +177,7 @@ def _transposed(cells: list[Any], width: int, floats: set[int]) -> list[Column]:
         for place in set(range(width)).difference(floats, others):
             others[place], cells[place::width] = Column(cells[place::width]), zeros
         if (read := _as_floats(cells)) is not None:
-            columns = read.astype(np.float64).reshape(-1, width).T
+            columns = read.reshape(-1, width).T
             return [others[i] if i in others else _Floats(columns[i]) for i in range(width)]
         floats -= {place for place in floats if _as_floats(cells[place::width]) is None}
 
