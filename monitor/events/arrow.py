@@ -1,5 +1,6 @@
 """Columns that Avro and Protobuf are parsed into, with no Python object for each value."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,8 @@ from monitor.events.mapping import EACH, Step
 
 INVALID = ()  # neither a number, a category nor an object
 _MAX_DEPTH = 64  # of a type that holds itself
+
+_Parse = Callable[[Any], pa.RecordBatch]
 
 
 @dataclass(eq=False)
@@ -194,30 +197,30 @@ def epoch_seconds(seconds: Floats | float) -> Floats:
     return np.where(np.greater_equal(seconds, 1e11), np.inf, seconds)
 
 
-def parse_sound(
-    parse: Callable[[Any], pa.RecordBatch], bodies: list[bytes] | pa.Array
-) -> tuple[pa.RecordBatch, list[int]]:
+def parse_sound(parse: _Parse, bodies: list[bytes] | pa.Array) -> tuple[pa.RecordBatch, list[int]]:
     """The bodies that can be parsed, and the places of the rest. One bad body fails a batch."""
-
-    def attempt(part: Any) -> pa.RecordBatch | None:
-        try:
-            return parse(part)
-        except BaseException as error:  # Rust's panics are no `Exception`, and cannot be imported
-            if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
-                return None
-            raise
-
-    def bad_among(start: int, stop: int) -> list[int]:
-        if stop - start == 1:
-            return [start]
-        step = -((start - stop) // 8)
-        parts = ((first, min(first + step, stop)) for first in range(start, stop, step))
-        return [i for a, b in parts if attempt(bodies[a:b]) is None for i in bad_among(a, b)]
-
-    if (batch := attempt(bodies)) is not None:
+    if (batch := _attempt(parse, bodies)) is not None:
         return batch, []
-    bad = bad_among(0, len(bodies))
+    bad = _bad_among(parse, bodies)
     sound = np.delete(np.arange(len(bodies)), bad)
-    return parse(
-        [bodies[i] for i in sound] if isinstance(bodies, list) else bodies.take(sound)
-    ), bad
+    rest = [bodies[i] for i in sound] if isinstance(bodies, list) else bodies.take(sound)
+    return parse(rest), bad
+
+
+def _bad_among(parse: _Parse, bodies: list[bytes] | pa.Array) -> list[int]:
+    """Of bodies that fail together."""
+    if len(bodies) == 1:
+        return [0]
+    step = math.ceil(len(bodies) / 8)
+    parts = ((start, bodies[start : start + step]) for start in range(0, len(bodies), step))
+    failing = ((start, part) for start, part in parts if _attempt(parse, part) is None)
+    return [start + i for start, part in failing for i in _bad_among(parse, part)]
+
+
+def _attempt(parse: _Parse, bodies: list[bytes] | pa.Array) -> pa.RecordBatch | None:
+    try:
+        return parse(bodies)
+    except BaseException as error:  # Rust's panics are no `Exception`, and cannot be imported
+        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+            return None
+        raise

@@ -1,5 +1,6 @@
 """Protobuf, compiled by protoc and written by Confluent's own serializer."""
 
+import gc
 import importlib
 import math
 import random
@@ -225,6 +226,16 @@ def test_a_damaged_payload_does_not_run_into_the_next(registry, writer):
     decoded = decode(SCHEMA, values, registry=registry.settings)
     assert rows_of(decoded, SCHEMA) == [[1, "a"]] * 2
     assert decoded.rejected == {"malformed": [0, 2, 3, 4, 5, 7]}
+
+
+def test_a_batch_is_freed_without_the_collector_which_the_daemon_seldom_runs(registry, writer):
+    good, _ = writer("shop.Rich")(line={"x": 1, "c": "a"})
+    decoder = Decoder([(EventMapping(features="line"), SCHEMA)], registry.settings)
+    messages = messages_of([good, good[:-1], {"line": {"x": 1}}, b"{"])
+    decoder.decode(messages)
+    gc.collect()
+    decoder.decode(messages)
+    assert gc.collect() == 0
 
 
 def test_mutated_payloads_fail_alone_and_crash_nothing(registry, writer):
