@@ -19,6 +19,7 @@ CLIENTS = ["librdkafka", "kafka-python"]
 ON_KAFKA = [
     throughput.standard,
     throughput.formats,
+    throughput.setups,
     throughput.shapes,
     embeddings.embeddings,
     throughput.scouter,

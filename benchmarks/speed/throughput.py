@@ -17,7 +17,7 @@ from benchmarks.speed.formats import MODELS
 from benchmarks.speed.processes import finish
 from benchmarks.speed.traffic import Traffic, now_ms
 from benchmarks.speed.watched import Metrics, watched
-from benchmarks.speed.workloads import DIRTY, FORMATS, SHAPES, STANDARD, Workload
+from benchmarks.speed.workloads import DIRTY, FORMATS, SETUPS, SHAPES, STANDARD, Workload
 from monitor.durations import MINUTE_MS, SECOND_MS
 from tests.support.registry import MockRegistry
 
@@ -194,9 +194,14 @@ def formats(bench: Bench) -> Iterator[Row]:
                 yield events.against_floor(bench.clients[0], workload.goal, as_json)[1]
 
 
-def shapes(bench: Bench) -> Iterator[Row]:
-    """Other kinds of message, each against its own floor."""
-    for workload in SHAPES:
+def setups(bench: Bench) -> Iterator[Row]:
+    """The standard event for three models, with segments, and with 1,000 features."""
+    return shapes(bench, SETUPS)
+
+
+def shapes(bench: Bench, workloads: Sequence[Workload] = SHAPES) -> Iterator[Row]:
+    """JSON with no envelope, each kind against its own floor."""
+    for workload in workloads:
         with backlog(bench, workload) as events:
             yield events.against_floor(bench.clients[0], workload.goal)[1]
 

@@ -176,11 +176,13 @@ FORMATS = [
     Workload("Avro", 900_000, Shape(format="avro"), 0.9),
     Workload("Protobuf", 900_000, Shape(format="protobuf"), 0.9),
 ]
-SHAPES = [
-    FLAT,
+SETUPS = [
     Workload("three models on one topic", 900_000, Shape(), 0.55, models=3),
     Workload("segments", 900_000, Shape(), 0.55, segments=True),
     Workload("1,000 features", 45_000, Shape(features=1000), 0.55),
+]
+SHAPES = [
+    FLAT,
     SMALL,
     Workload("5 features of 200 fields", 250_000, Shape(5, envelope=False, unused=195)),
     Workload("20 rows a message", 30_000, Shape(envelope=False, rows=20)),

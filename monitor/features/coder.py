@@ -48,7 +48,8 @@ class Coder:
         sums = {PREDICTIONS: task.prediction_sums(scores, *places)}
         if batch.labels is not None:
             sums[OUTCOMES] = task.outcome_sums(scores, batch.labels, *places)
-            sums[UNREADABLE] = np.bincount(places[0], np.isinf(batch.labels), places[1])
+            unreadable = np.bincount(places[0], np.isinf(batch.labels), places[1])
+            sums[UNREADABLE] = unreadable.astype(np.float64)
         return {name: own.reshape(size, segments, -1) for name, own in sums.items()}
 
     def count(self, batch: Batch, groups: Ints, size: int, weights: Floats | None = None) -> Ints:
