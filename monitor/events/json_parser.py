@@ -116,7 +116,9 @@ class _Text(str, Enum):  # noqa: UP042
 
     @classmethod
     def _missing_(cls, value: object) -> "_Text":
-        return str.__new__(cls, value)
+        other = str.__new__(cls, value)
+        other._value_ = other._name_ = str(value)
+        return other
 
 
 @lru_cache(1000)

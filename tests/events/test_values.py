@@ -116,6 +116,20 @@ def test_damaged_text_costs_only_its_own_value(text):
     assert [(row[0], row[2]) for row in rows_of(decoded, SCHEMA)] == [(1, "unseen"), (1, "missing")]
 
 
+def test_a_key_may_be_a_category_to_one_model_and_anything_to_another():
+    models = [
+        (EventMapping(), schema_of(k=["7", "2024-05-01"])),
+        (EventMapping(), schema_of("k")),
+        (EventMapping(time="k", id="k", where={"k": ("2024-05-01", "2024-05-02")}), schema_of("x")),
+    ]
+    messages = messages_of([{"k": text} for text in ("7", "8", "2024-05-01", "2024-05-02")])
+    for model, together in zip(models, Decoder(models).decode(messages), strict=True):
+        [alone] = Decoder([model]).decode(messages)
+        assert rows_of(together, model[1]) == rows_of(alone, model[1])
+        np.testing.assert_equal(together.times_ms, alone.times_ms)
+        np.testing.assert_equal(together.batch.ids, alone.batch.ids)
+
+
 def test_true_and_one_stay_apart_in_either_order():
     schema = schema_of(c=["1", "true"])
     for values in ([1, True, 1.0], [True, 1, True]):
