@@ -33,7 +33,10 @@ ON_KAFKA = [
     lasting.soak,
     commands.learn,
 ]
-SECTIONS = {section.__name__: section for section in [*ON_KAFKA, commands.start, commands.files]}
+SECTIONS = {
+    section.__name__: section
+    for section in [*ON_KAFKA, commands.start, commands.small, commands.files]
+}
 USUAL = [name for name in SECTIONS if name not in ("scouter", "soak")]
 
 

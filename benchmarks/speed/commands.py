@@ -16,6 +16,7 @@ from benchmarks.speed.traffic import Traffic, now_ms, spread
 from benchmarks.speed.workloads import TIME, table
 from monitor import Baseline
 from monitor.durations import DAY_MS
+from tests.support.flights import flights, shuffled
 
 SKEWD = Path(sys.executable).with_name("skewd")
 
@@ -29,12 +30,26 @@ def start(bench: Bench) -> Iterator[Row]:
         yield Row(f"`{name}`", f"{wall_s:.2f} s", "0.3 s", wall_s < 0.3)
 
 
+def small(bench: Bench) -> Iterator[Row]:
+    """`baseline`, `inspect` and `replay` of 5,000 real flights, where imports are most of it."""
+    train, events, saved = (bench.folder / name for name in ("a.parquet", "b.parquet", "m.skewd"))
+    pq.write_table(shuffled(flights("2013-01-01", "2013-01-22"))[:5000], train)
+    pq.write_table(flights("2013-01-22")[:5000], events)
+    for command in [
+        ("baseline", train, "-o", saved),
+        ("inspect", saved),
+        ("replay", events, "--baseline", saved, "--window", "24h"),
+    ]:
+        wall_s = statistics.median(finish(SKEWD, *command).wall_s for _ in range(5))
+        yield Row(f"`{command[0]}` of 5,000 rows", f"{wall_s:.2f} s", "1 s", wall_s < 1)
+
+
 def files(bench: Bench) -> Iterator[Row]:
     """`baseline`, `replay` and `compare` on Parquet, at two sizes."""
     rows = bench.scaled(1_000_000, 20_000)
-    small, large = _file_commands(bench.folder, rows // 10), _file_commands(bench.folder, rows)
+    tenth, large = _file_commands(bench.folder, rows // 10), _file_commands(bench.folder, rows)
     for name, run in large.items():
-        growth = run.wall_s / small[name].wall_s
+        growth = run.wall_s / tenth[name].wall_s
         yield Row(
             name.format(rows=rows),
             f"{run.wall_s:.1f} s, {run.peak_mb:,.0f} MB; {growth:.1f} times a tenth of the rows",

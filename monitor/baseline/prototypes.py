@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
+import scipy  # which loads each of its parts on first use
 from numpy.typing import NDArray
-from scipy import sparse
 
 from monitor.arrays import Ints, Packed, pack
 from monitor.errors import InputError
@@ -16,7 +16,7 @@ from monitor.features.derived.derive import parts_of
 from monitor.features.derived.model import FOLDS, FULL_SCALE, Embedding, Items, Text, Topics
 from monitor.features.keys import row_hashes
 
-Matrix = NDArray[np.float32] | sparse.csr_array  # of rows with a norm of 1
+Matrix: TypeAlias = "NDArray[np.float32] | scipy.sparse.csr_array"  # of rows with a norm of 1
 Column = TypeVar("Column", Embedding, Text)
 
 TOPICS = 12
@@ -73,7 +73,7 @@ def _subspace(centred: vectors.Vectors, folds: Ints) -> tuple[Packed, float]:
 
 def fit_text(name: str, values: Sequence[object]) -> Text:
     blocks = [text.read_texts(values[i : i + 1000]) for i in range(0, len(values), 1000)]
-    words = sparse.vstack([block.words for block in blocks], "csr")
+    words = scipy.sparse.vstack([block.words for block in blocks], "csr")
     if not words.nnz:
         raise InputError(f"{name!r} holds no words, so it cannot be given as --text")
     distinct = np.unique(words @ np.sqrt(np.arange(1.0, text.BUCKETS + 1)), return_index=True)[1]
@@ -128,7 +128,9 @@ def _clusters(rows: Matrix) -> Matrix:
 
 def _topics(sums: list[Matrix], prototypes: list[NDArray[np.float32]]) -> Topics:
     """Each fold has its own prototypes. They share the topics, which are numbered by size."""
-    stacked = sparse.vstack(sums, "csr") if sparse.issparse(sums[0]) else np.vstack(sums)
+    stacked = (
+        scipy.sparse.vstack(sums, "csr") if scipy.sparse.issparse(sums[0]) else np.vstack(sums)
+    )
     labels = _k_means(stacked, min(TOPICS, stacked.shape[0] // FOLDS))
     sizes = np.bincount(labels, _norms(stacked), minlength=1)
     numbered = np.argsort(np.argsort(-sizes, kind="stable"))[labels]
@@ -154,18 +156,20 @@ def _k_means(rows: Matrix, count: int) -> Ints:
         centres = rows[np.random.default_rng(0).choice(len(labels), count, replace=False)]
         for _ in range(_ROUNDS):
             cosines = rows @ _to_units(centres).T
-            labels = (cosines.toarray() if sparse.issparse(cosines) else cosines).argmax(axis=1)
+            labels = (cosines.toarray() if scipy.sparse.issparse(cosines) else cosines).argmax(
+                axis=1
+            )
             centres = _sums(rows, labels)
     return labels
 
 
 def _sums(rows: Matrix, labels: Ints) -> Matrix:
     members = np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))
-    return sparse.csr_array(members, (labels.max(initial=-1) + 1, len(labels))) @ rows
+    return scipy.sparse.csr_array(members, (labels.max(initial=-1) + 1, len(labels))) @ rows
 
 
 def _to_units(rows: Matrix) -> Any:
-    return sparse.diags_array(1 / _norms(rows).clip(1e-20)).astype(np.float32) @ rows
+    return scipy.sparse.diags_array(1 / _norms(rows).clip(1e-20)).astype(np.float32) @ rows
 
 
 def _norms(rows: Matrix) -> NDArray[np.float32]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 import pyarrow as pa
-from scipy.optimize import isotonic_regression
+import scipy  # which loads each of its parts on first use
 
 from monitor.arrays import Codes, Floats, Ints, pack
 from monitor.baseline.importance import given_importance, learned_importance, read_importance
@@ -212,7 +212,7 @@ def _calibrated(task: Task, hits: Floats, counts: Floats) -> Floats:
     seen = np.flatnonzero(counts)
     rates = hits[seen] / counts[seen]
     if task.kind == "binary":
-        rates = isotonic_regression(rates, weights=counts[seen]).x
+        rates = scipy.optimize.isotonic_regression(rates, weights=counts[seen]).x
         return np.interp(np.arange(task.bins), seen, rates)
     chances = np.full(task.bins, hits.sum() / counts.sum())
     chances[seen] = rates

@@ -6,7 +6,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 import pyarrow as pa
-from scipy.special import expit
+import scipy  # which loads each of its parts on first use
 
 from monitor.arrays import Floats
 from monitor.baseline.categories import CategoryCounts, count_categories
@@ -149,7 +149,11 @@ def _binary(scores: Floats, threshold: float, probability: bool, notes: list[str
             f"The predictions run from {low:.3g} to {high:.3g}, so all are on one side of "
             f"--decision-threshold {threshold:g}. Give the score at which the model says yes."
         )
-    grid = expit(np.linspace(-10, 10, 101)) if probability else np.linspace(low, high, 65)
+    grid = (
+        scipy.special.expit(np.linspace(-10, 10, 101))
+        if probability
+        else np.linspace(low, high, 65)
+    )
     quantiles = np.quantile(scores, np.linspace(0, 1, SCORE_QUANTILES + 1), method="lower")
     edges = np.unique(np.concatenate([grid, quantiles, [threshold]]).astype(np.float32))
     scale = _power_of_two(np.abs(scores).mean())

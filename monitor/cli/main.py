@@ -1,5 +1,6 @@
 """The `skewd` command. Each subcommand imports its work when it runs, to keep `--help` quick."""
 
+import gc
 import io
 import os
 import sys
@@ -35,6 +36,7 @@ app.command()(compare)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and batches make many objects, and few cycles
     if isinstance(sys.stdout, io.TextIOWrapper):  # users' names must print in any locale
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -55,7 +55,5 @@ def run(
         service = Service(partial(config_from_options, baseline, topic, bootstrap, listen), [])
     else:
         raise InputError("give -c CONFIG, or both --topic and --bootstrap")
-    # Every batch makes thousands of short-lived objects, and few cycles.
     gc.freeze()
-    gc.set_threshold(100_000)
     service.run()

@@ -17,7 +17,6 @@ from functools import cached_property
 
 import msgspec
 import numpy as np
-from scipy import sparse
 
 from monitor.arrays import Bools, Codes, Floats, Ints, Keys
 from monitor.features.derived.model import Derived, Strictness, strictness_of
@@ -195,17 +194,20 @@ class Schema:
         return float(self.labels_of(one)[0])
 
     def bin_counts(self, cell_counts: Ints | Floats) -> Floats:
-        """Add up the cells of each bin, along the last of one or two axes."""
-        return np.asarray(cell_counts @ self._cells_to_bins, dtype=np.float64)
+        """Add up the cells of each bin, along the last axis."""
+        lead, bins = cell_counts.shape[:-1], int(self.bin_starts[-1])
+        places = bins * np.arange(math.prod(lead))[:, None] + self._bin_of_cell
+        sums = np.bincount(places.ravel(), cell_counts.ravel(), bins * len(places))
+        return np.asarray(sums.reshape(*lead, bins), np.float64)
 
     @cached_property
-    def _cells_to_bins(self) -> sparse.csr_array:
+    def _bin_of_cell(self) -> Ints:
         bins = [
             start + bin_
             for feature, start in zip(self.features, self.bin_starts, strict=False)
             for bin_ in (len(feature.labels), len(feature.labels) + 1, *feature.value_cell_bins)
         ]
-        return sparse.csr_array((np.ones(len(bins)), (np.arange(len(bins)), bins)))
+        return np.array(bins, np.int64)
 
 
 def _of_codes(codes: Codes, classes: tuple[int, int] | None) -> Floats:

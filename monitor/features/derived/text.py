@@ -11,8 +11,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy  # which loads each of its parts on first use
 from numpy.typing import NDArray
-from scipy import sparse
 
 from monitor.arrays import Bools, Floats, Ints
 from monitor.features.derived.model import FOLDS, FULL_SCALE, Text
@@ -61,7 +61,7 @@ class Texts:
     forms: Floats  # NaN where a value is missing, and infinite where it is no text
     lengths: Floats
     scripts: Ints
-    words: sparse.csr_array  # texts by buckets: 1 where a text has such a word
+    words: "scipy.sparse.csr_array"  # texts by buckets: 1 where a text has such a word
     folds: Ints
 
 
@@ -87,15 +87,15 @@ def parts_of(column: Text, values: Sequence[object]) -> Floats:
 
 
 def weigh(
-    words: sparse.csr_array, weights: NDArray[Any], dimensions: NDArray[Any], size: int
-) -> sparse.csr_array:
+    words: "scipy.sparse.csr_array", weights: NDArray[Any], dimensions: NDArray[Any], size: int
+) -> "scipy.sparse.csr_array":
     """TF-IDF vectors with a norm of WORD_SCALE. Words with no dimension share the first."""
     own = weights[words.indices].astype(np.float32)
     rows = np.repeat(np.arange(words.shape[0]), np.diff(words.indptr))
     norms = np.sqrt(np.bincount(rows, own**2))
     scaled = np.rint(own * WORD_SCALE / norms[rows]).astype(np.int16)
     columns = dimensions[words.indices].astype(np.int32)
-    return sparse.csr_array((scaled, columns, words.indptr), (words.shape[0], size))
+    return scipy.sparse.csr_array((scaled, columns, words.indptr), (words.shape[0], size))
 
 
 def is_prose(texts: Sequence[str]) -> Bools:
@@ -131,7 +131,7 @@ def read_texts(values: Sequence[object]) -> Texts:
     pairs = np.sort(rows * BUCKETS + buckets)
     pairs = pairs[np.diff(pairs, prepend=-1) > 0]
     bounds = pairs.searchsorted(np.arange(len(values) + 1) * BUCKETS).astype(np.int32)
-    words = sparse.csr_array(
+    words = scipy.sparse.csr_array(
         (np.ones(len(pairs), np.float32), (pairs & (BUCKETS - 1)).astype(np.int32), bounds),
         (len(values), BUCKETS),
     )
