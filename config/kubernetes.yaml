@@ -1,3 +1,4 @@
+# The smallest deployment. The Helm chart in config/helm also has a volume and the alert rules.
 # Push an image built from the Dockerfile and name it below. Then:
 #
 #   kubectl create configmap skewd-baselines --from-file=fraud.skewd
@@ -63,7 +64,7 @@ spec:
             - {name: state, mountPath: /var/lib/skewd}
       volumes:
         - {name: config, configMap: {name: skewd}}
-        # A ConfigMap holds 1 MiB. Put larger baselines on a volume or in the image.
+        # A ConfigMap holds 1 MiB. Give a larger baseline as a URL, like s3://bucket/fraud.skewd.
         - {name: baselines, configMap: {name: skewd-baselines}}
         # A new pod refills its windows from Kafka. A persistent volume spares it that.
         - {name: state, emptyDir: {}}
