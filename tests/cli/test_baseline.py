@@ -25,15 +25,14 @@ def folder_with_training_data(tmp_path, monkeypatch):
 
 
 def test_the_manual_runs():
+    """Its commands on Kafka and S3 are in test_topic.py, test_baselines.py and test_remote.py."""
     blocks = re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(), re.S)
     pyarrow.parquet.write_table(pyarrow.parquet.read_table("train.parquet")[:900], "events.parquet")
-    assert {kind for kind, _ in blocks} == {"sh", "python", "yaml"}
+    assert {kind for kind, _ in blocks} == {"sh", "yaml"}
     for kind, text in blocks:
         if kind == "yaml":
             Path("bins.yaml").write_text(text)
-        elif kind == "python":
-            exec(text)
-        else:
+        elif "--topic" not in text and "s3://" not in text:
             for line in text.splitlines():
                 done = skewd(line.removeprefix("skewd"))
                 assert done.code == 0, done.err
