@@ -151,13 +151,13 @@ class Daemon:
     def _score(self, seconds: float) -> None:
         """Those that have waited longest go first."""
         deadline = time.monotonic() + seconds
-        for name, scorer in sorted(self._scorers.items(), key=lambda each: each[1].scored_at):
+        for name, scorer in sorted(self._scorers.items(), key=lambda each: each[1].updated_at):
             if state := self._store.fold.states.get(scorer.model.fingerprint):
                 if state.opened_at != scorer.state.opened_at:  # new, or the state was lost
                     scorer = self._scorers[name] = Scorer(scorer.model, state)
                 against = self._scorers.get(scorer.model.config.against or "")
                 other = self._store.fold.states.get(against.model.fingerprint) if against else None
-                scorer.update(state, self._clock(), other)
+                scorer.update(state, other, self._clock(), rests=seconds < math.inf)
                 if time.monotonic() > deadline:
                     break
 

@@ -149,15 +149,15 @@ def stalled(model: ModelStatus, blind: Blindness, but: Collection[str] = ()) -> 
 
 def _behind(scorer: Scorer, now: int) -> Blindness | None:
     topic = scorer.model.config.topic
-    if now - scorer.scored_at > STALE_MS:
-        return Blindness("behind", "skewd has not come round to scoring it: check its CPU")
-    if partitions := scorer.state.behind(now, STALE_MS):
+    if partitions := scorer.state.behind(scorer.updated_at, STALE_MS):
         return Blindness(
             "behind",
             f"{_named(partitions)} of topic {topic!r} has not been read to its end for over "
             f"{format_duration(STALE_MS)}: if the lag does not fall, check skewd's CPU and the "
             "partition's leader",
         )
+    if now - scorer.fresh_at > STALE_MS:
+        return Blindness("behind", "skewd has yet to score it: if this lasts, check skewd's CPU")
     return None
 
 

@@ -1,6 +1,7 @@
 """A model's config together with its baseline, and the scorer that keeps its reports current."""
 
 import hashlib
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from monitor.baseline.model import Baseline
 from monitor.config.model import Config, ModelConfig
 from monitor.drift.report import CanaryReport, WindowReport
 from monitor.drift.rules import watched_features
-from monitor.durations import MINUTE_MS
+from monitor.durations import MINUTE_MS, SECOND_MS
 from monitor.engine import MEMORY_EVERY, CanaryEngine, Engine
 from monitor.errors import InputError
 from monitor.events.decoder import Decoder
@@ -24,6 +25,7 @@ from monitor.windows.join import JoinRules
 
 MOST_PANES_BYTES = 512_000_000
 HISTORY_EVERY_MS = MINUTE_MS
+LONGEST_REST_MS = 15 * SECOND_MS
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,11 +117,12 @@ class Scorer:
         self.engine = Engine(model.baseline, model.config.rules)
         if against := model.config.against:
             self.engine = CanaryEngine(model.baseline, model.config.rules, against)
-        self.scored_at = 0  # when the reports were last brought up to the state
+        self.updated_at = self._due_at = 0
+        self.fresh_at = 0  # the reports hold all that was written before this
         self.windows = {n: WindowReport(n, None, None, 0, "too_few_events") for n in names}
         stored = {name: History.decode(data) for name, data in self.state.history.items()}
         self.history = dict.fromkeys(names, History()) | stored
-        self._revision = self._other_revision = 0
+        self._learned = self._reported = 0, 0  # revisions: its own and the other model's
         self._stored, self._stored_at = self.history, 0
 
     def serves(self, model: Model) -> bool:
@@ -130,19 +133,26 @@ class Scorer:
     def canary(self) -> CanaryReport | None:
         return self.engine.canary.report() if isinstance(self.engine, CanaryEngine) else None
 
-    def update(self, state: ModelState, now: int, other: ModelState | None = None) -> None:
-        """`other` is the state of the model that it is judged against."""
-        self.state, self.scored_at = state, now
-        revisions = state.revision, other.revision if other else 0
-        if revisions == (self._revision, self._other_revision):
-            return
-        self._revision, self._other_revision = revisions
-        if other and isinstance(self.engine, CanaryEngine):
-            self.engine.other = other
-        self.engine.learn(state)
-        for planned in state.plan.windows:
-            if (report := self.engine.report(state, planned)) is not self.windows[planned.name]:
-                self._show(report)
+    def update(self, state: ModelState, other: ModelState | None, now: int, rests: bool) -> None:
+        """`other` is the state of the model that it is judged against.
+
+        The engine learns of every change. If it `rests`, reports take at most a fifth of the time.
+        """
+        self.state, self.updated_at = state, now
+        if (revisions := (state.revision, other.revision if other else 0)) != self._learned:
+            self._learned = revisions
+            if other and isinstance(self.engine, CanaryEngine):
+                self.engine.other = other
+            self.engine.learn(state)
+        if revisions != self._reported:
+            if rests and 0 < self._due_at - now <= LONGEST_REST_MS:
+                return
+            self._reported, began = revisions, time.monotonic()
+            for planned in state.plan.windows:
+                if (report := self.engine.report(state, planned)) is not self.windows[planned.name]:
+                    self._show(report)
+            self._due_at = now + min(round(5000 * (time.monotonic() - began)), LONGEST_REST_MS)
+        self.fresh_at = state.caught_up_at
 
     def record(self, now: int, store_all: bool) -> Record | None:
         """The engine's memory and the page's history, once either is worth storing."""
@@ -152,7 +162,7 @@ class Scorer:
             self._stored, self._stored_at = self.history, now
         else:
             changed = {}
-        due = self._revision == self.state.revision and len(self.state.finished) >= MEMORY_EVERY
+        due = self._learned[0] == self.state.revision and len(self.state.finished) >= MEMORY_EVERY
         memory = self.engine.memory() if due else None
         if not (changed or memory):
             return None

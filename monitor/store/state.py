@@ -147,6 +147,11 @@ class ModelState(Timeline, kw_only=True):
         return [p for p, mark in enumerate(marks) if now - mark.caught_up_at > by_ms]
 
     @property
+    def caught_up_at(self) -> int:
+        marks = (self.marks.get(p) or PartitionProgress() for p in range(self.partitions))
+        return min((mark.caught_up_at for mark in marks), default=0)
+
+    @property
     def traffic(self) -> Traffic:
         events = sum(counts.events for counts in self.panes.counts.values())
         recent = self.last_event_at - self.opened_at < self.plan.reach_ms

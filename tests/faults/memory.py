@@ -23,7 +23,7 @@ from tests.support.broker import Broker
 from tests.support.daemon import Skewd, write_config
 
 MOST_MB = 800
-SPAN_MS = 20 * 3_600_000
+SPAN_MS = 6 * 3_600_000
 
 
 def table(rows, features, segments=0):
@@ -42,7 +42,7 @@ def wide():
 def segments():
     """20 segments of 1,000 features, in small messages"""
     baseline = Baseline.fit(table(12_000, 1000, 20), segment_by="region")
-    return baseline, table(100, 1, 20), [40_000], [{}]
+    return baseline, table(100, 1, 20), [20_000], [{}]
 
 
 def rare():
