@@ -33,8 +33,8 @@ broker: ## Run Apache Kafka on 127.0.0.1:19092, or on PORT=. Needs Java 17 and M
 bench: .venv/.dev ## Measure speed and memory against the floor and the peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-accuracy: .venv/.dev ## Measure false alarms and caught faults against the peers
-	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+accuracy: .venv/.dev ## Measure false alarms and caught faults against the peers. STREAMS=FOLDER brings your own
+	$(BIN)/python -m benchmarks.accuracy $(if $(STREAMS),--streams "$(STREAMS)") $(ARGS)
 
 faults: .venv/.dev ## Run the long form of the fault suite
 	$(BIN)/python -m tests.faults.long $(ARGS)

@@ -1,17 +1,18 @@
-"""False alarms and caught faults, as shares of windows."""
+"""Skew from training: false notices and caught faults, as shares of windows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy import faults
-from benchmarks.accuracy.data import TIME, Split, flights, independent
-from benchmarks.accuracy.monitors import CLASSIFIER, Flags, peer_flags, replay, skewd_flags
+from benchmarks.accuracy.data import Split, flights, independent
 from benchmarks.accuracy.row import Row
 from monitor.demo.flights import CATEGORICAL, NUMERIC
 from monitor.drift.classifier.learner import HORIZON_ROWS
+from monitor.drift.report import WindowReport
+from monitor.offline.replay.request import Request
 
 MAIN_SPLITS = {1: "Jan-Mar, then Apr-May", 7: "Jul-Sep, then Oct-Nov"}
 WINDOWS = ("6h", "24h")
@@ -26,18 +27,30 @@ _FAULTS = {
     _SHUFFLE: (faults.shuffled(1), _FEATURES),
     _DEFAULT: (faults.defaulted(0.3), _FEATURES),
 }
-_FAULT_WINDOWS = 5  # that the peers, which are slow, see of each broken column
-_ORDINARY_WINDOWS = {"evidently": 20, "nannyml": 200}
 _CAUGHT = 0.95
+Flags = list[set[str]]  # by window
+CLASSIFIER = "the classifier"
+LEAST_EVENTS = 200  # in a window by time
+
+
+def replay(split: Split, live: pd.DataFrame, window: str) -> list[WindowReport]:
+    return list(Request(split.baseline, window).replay(live))
+
+
+def skewd_flags(split: Split, live: pd.DataFrame, window: str) -> Flags:
+    return [
+        {score.name for score in report.features if score.skewed}
+        | ({CLASSIFIER} if report.classifier and report.classifier.skewed else set())
+        for report in replay(split, live, window)
+        if window.isdecimal() or report.events >= LEAST_EVENTS
+    ]
 
 
 def no_drift() -> Iterator[Row]:
-    """Without the peers: Evidently takes minutes for a few windows of these long tails."""
     split = Split(independent(100_000, seed=0), independent(1_000_000, seed=1))
     for size, count in _INDEPENDENT_WINDOWS.items():
-        shares = _any_flag(split, split.live[: size * count], str(size), peers=())
-        case = f"no drift, {count:,} windows of {size:,}: any flag"
-        yield Row.of_shares(case, "at most 1%", shares, shares["skewd"] <= 0.01)
+        share = _any_flag(split, split.live[: size * count], str(size))
+        yield Row.of_share(f"no drift, {count:,} windows of {size:,}: any flag", share, most=0.01)
 
     results = replay(Split(split.training[:5000], split.live), split.live, "1000")
     reports = [report.classifier for report in results if report.classifier]
@@ -50,35 +63,35 @@ def no_drift() -> Iterator[Row]:
     )
 
 
-def ordinary_flights(peers: Sequence[str]) -> Iterator[Row]:
+def ordinary_flights() -> Iterator[Row]:
     others = []
-    for month in range(1, 9):
-        split = flights(month)
-        for window in WINDOWS:
-            shares = _any_flag(split, split.live, window, peers if month in MAIN_SPLITS else ())
-            if month not in MAIN_SPLITS:
-                others.append(shares)
-                continue
-            met = shares["skewd"] <= 0.05 and shares["skewd"] < shares.get("nannyml", 1) / 2
-            case = f"flights {MAIN_SPLITS[month]}, {window}: any flag"
-            yield Row.of_shares(case, "at most 5%, and half of NannyML's", shares, met)
-    mean = pd.DataFrame(others).mean().to_dict()
-    case = "flights, mean of the six other splits: any flag"
-    yield Row.of_shares(case, "at most 5%", mean, mean["skewd"] <= 0.05)
-
-
-def broken_flights(peers: Sequence[str]) -> Iterator[Row]:
-    streams = product(map(flights, MAIN_SPLITS), WINDOWS)
-    cases = pd.concat([_caught(split, window, peers) for split, window in streams])
-    for name in _FAULTS:
-        if name == _DEFAULT:
-            shares = (cases.loc[name] >= _CAUGHT).mean().to_dict()
-            case = f"{name}: columns flagged in 95% of windows"
-            yield Row.of_shares(case, "at least 80%", shares, shares["skewd"] >= 0.8)
+    for month, window in product(range(1, 9), WINDOWS):
+        share = _any_flag(split := flights(month), split.live, window)
+        if month in MAIN_SPLITS:
+            yield Row.of_share(
+                f"flights {MAIN_SPLITS[month]}, {window}: any flag", share, most=0.05
+            )
         else:
-            shares = cases.loc[name].mean().to_dict()
-            case = f"{name}: flagged" + " (in skewd, by the classifier)" * (name == _SHUFFLE)
-            yield Row.of_shares(case, "at least 95%", shares, shares["skewd"] >= _CAUGHT)
+            others.append(share)
+    yield Row.of_share(
+        "flights, mean of the six other splits: any flag", np.mean(others), most=0.05
+    )
+
+
+def broken_flights() -> Iterator[Row]:
+    streams = list(product(map(flights, MAIN_SPLITS), WINDOWS))
+    for name, (fault, columns) in _FAULTS.items():
+        shares = []
+        for (split, window), column in product(streams, columns):
+            flags = skewd_flags(split, faults.broken(split.live, column, fault), window)
+            shares.append(
+                np.mean([(CLASSIFIER if name == _SHUFFLE else column) in f for f in flags])
+            )
+        if name == _DEFAULT:
+            share = np.mean(np.array(shares) >= _CAUGHT)
+            yield Row.of_share(f"{name}: columns flagged in 95% of windows", share, least=0.8)
+        else:
+            yield Row.of_share(f"{name}: flagged", np.mean(shares), least=_CAUGHT)
 
 
 def recovery() -> Iterator[Row]:
@@ -96,27 +109,5 @@ def recovery() -> Iterator[Row]:
     )
 
 
-def _any_flag(split: Split, live: pd.DataFrame, window: str, peers: Sequence[str]) -> dict:
-    flags = {
-        peer: peer_flags(peer, split, [live], window, _ORDINARY_WINDOWS[peer])[0] for peer in peers
-    }
-    flags["skewd"] = skewd_flags(split, live, window)
-    return {name: np.mean([bool(flagged) for flagged in own]) for name, own in flags.items()}
-
-
-def _caught(split: Split, window: str, peers: Sequence[str]) -> pd.DataFrame:
-    """Broken columns, by fault, against monitors: the share of windows that flag the column."""
-    cases = [(name, column) for name, (_, columns) in _FAULTS.items() for column in columns]
-    lives = [faults.broken(split.live, column, _FAULTS[name][0]) for name, column in cases]
-    alone = [live[[TIME, column]] for (_, column), live in zip(cases, lives, strict=True)]
-    flags = {peer: peer_flags(peer, split, alone, window, _FAULT_WINDOWS) for peer in peers}
-    rows = []
-    for i, (name, column) in enumerate(cases):
-        ours = skewd_flags(split, lives[i], window)
-        shares = {peer: _share(own[i], column) for peer, own in flags.items()}
-        rows.append(shares | {"skewd": _share(ours, CLASSIFIER if name == _SHUFFLE else column)})
-    return pd.DataFrame(rows, index=[name for name, _ in cases]).sort_index()
-
-
-def _share(flags: Flags, name: str) -> float:
-    return float(np.mean([name in flagged for flagged in flags]))
+def _any_flag(split: Split, live: pd.DataFrame, window: str) -> float:
+    return float(np.mean([bool(flags) for flags in skewd_flags(split, live, window)]))

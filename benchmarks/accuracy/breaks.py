@@ -8,7 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +125,7 @@ def streams(folder: Path | None) -> list[Stream]:
     ]
 
 
+@cache
 def ordinary(stream: Stream, skipped: int = 0) -> tuple[float, float]:
     """The shares of windows in which a break begins, and that hold one."""
     judge = Judge(stream.baseline, Rules())
@@ -133,6 +134,7 @@ def ordinary(stream: Stream, skipped: int = 0) -> tuple[float, float]:
     return float(np.mean(begins[skipped:])), float(np.mean([*map(bool, broken[skipped:])]))
 
 
+@cache
 def caught(stream: Stream) -> pd.DataFrame:
     """By fault: whether it was broken throughout, was flagged at once, and cleared at once."""
     judge, learned, results = Judge(stream.baseline, Rules()), 0, defaultdict(list)
@@ -159,17 +161,19 @@ def caught(stream: Stream) -> pd.DataFrame:
 def ordinary_streams(found: list[Stream]) -> Iterator[Row]:
     shares = {stream.name: ordinary(stream) for stream in found}
     for name, (begins, _) in shares.items():
-        yield _row(f"{name}: a break begins", begins, most=0.05)
+        yield Row.of_share(f"{name}: a break begins", begins, most=0.05)
     begins, holds = np.mean(list(shares.values()), axis=0)
-    yield _row("mean: a break begins", begins, most=0.015)
-    yield _row("mean: a window holds a break", holds, most=0.05)
+    yield Row.of_share("mean: a break begins", begins, most=0.015)
+    yield Row.of_share("mean: a window holds a break", holds, most=0.05)
     timeless = [stream.fitted(time_column="none", exclude=TIME) for stream in found]
     begins = np.mean([ordinary(stream, WARM_UP)[0] for stream in timeless])
-    yield _row(f"no time column, after {WARM_UP} windows: a break begins", begins, most=0.03)
+    yield Row.of_share(
+        f"no time column, after {WARM_UP} windows: a break begins", begins, most=0.03
+    )
     by_origin = [ordinary(stream.fitted(segment_by="origin")) for stream in streams(None)]
     begins, holds = np.mean(by_origin, axis=0)
-    yield _row("flights by origin: a break begins", begins, most=0.015)
-    yield _row("flights by origin: a window holds a break", holds, most=0.05)
+    yield Row.of_share("flights by origin: a break begins", begins, most=0.015)
+    yield Row.of_share("flights by origin: a window holds a break", holds, most=0.05)
 
 
 def broken_streams(found: list[Stream]) -> Iterator[Row]:
@@ -179,11 +183,13 @@ def broken_streams(found: list[Stream]) -> Iterator[Row]:
     for name in filter(by_fault.__contains__, FAULTS):
         yield Row.of_shares(f"{name}: broken", "", {"skewd": by_fault[name]}, True)
     single = results.drop(SHUFFLE, level=1, errors="ignore").groupby(level=0).mean().mean()
-    yield _row("all faults: broken in the first window and the next two", single["broken"], 0.9)
-    yield _row("all faults: broken or skewed in the first window", single["flagged"], 0.95)
-    yield _row("all faults: clear in the first clean window", single["cleared"], 0.97)
+    yield Row.of_share(
+        "all faults: broken in the first window and the next two", single["broken"], 0.9
+    )
+    yield Row.of_share("all faults: broken or skewed in the first window", single["flagged"], 0.95)
+    yield Row.of_share("all faults: clear in the first clean window", single["cleared"], 0.97)
     if SHUFFLE in by_fault:
-        yield _row(f"{SHUFFLE}: a break that names it", by_fault[SHUFFLE], 0.9)
+        yield Row.of_share(f"{SHUFFLE}: a break that names it", by_fault[SHUFFLE], 0.9)
 
 
 def _broken(judge: Judge, window: Window) -> set[tuple[str, ...]]:
@@ -202,11 +208,6 @@ def _changed(clean: pd.Series, broken: pd.Series) -> pd.Series:
 
 def _names(broken: set[tuple[str, ...]], column: str, fault: str) -> bool:
     return any(column in what[1:] and (len(what) == 3) == (fault == SHUFFLE) for what in broken)
-
-
-def _row(case: str, share: float, least: float = 0, most: float = 1) -> Row:
-    goal = f"at least {least:.0%}" if least else f"at most {100 * most:g}%"
-    return Row.of_shares(case, goal, {"skewd": share}, least <= share <= most)
 
 
 def _times_ms(rows: pd.DataFrame) -> np.ndarray:

@@ -25,10 +25,10 @@ from monitor.windows.timeline import Timeline
 SCORE = "score"
 EVENTS = 5000  # of the canary, for a verdict
 ROLLOUTS = 40  # of each kind, over all the streams
-STEP_MS = 30_000
-STEPS = 100  # in which the canary gets its EVENTS
-DAY_STEPS = 2880
-PLAN = Plan((TimeWindow("1m", 2 * STEP_MS, STEP_MS),))
+STEP_MS = 300_000
+STEPS = 50  # in which the canary gets its EVENTS
+DAY_STEPS, DAY_EVENTS = 288, 60_000
+PLAN = Plan((TimeWindow("10m", 2 * STEP_MS, STEP_MS),))
 
 
 def rollout(
@@ -59,9 +59,8 @@ def canaries(found: list[Stream], rollouts: int = ROLLOUTS) -> Iterator[Row]:
         for share in 0.1, 0.5:
             trials = [(streams[i % len(streams)], share, bursts, i) for i in range(rollouts)]
             case = f"a canary with {share:.0%} of the traffic, {routing}"
-            failed = np.mean([_fails_in_a_day(*trial) for trial in trials])
+            failed, passed = np.mean([_good(*trial) for trial in trials], axis=0)
             yield Row.of_share(f"{case}: a good one fails within a day", failed, most=0.01)
-            passed = np.mean([_verdict("good", *trial) is True for trial in trials])
             yield Row.of_share(f"{case}: a good one passes within {EVENTS:,}", passed, least=0.9)
             for kind in "15% positives", "a broken feature":
                 failed = np.mean([_verdict(kind, *trial) is False for trial in trials])
@@ -95,10 +94,13 @@ def _split(
     return table, random.random(rows)[units] < share
 
 
-def _fails_in_a_day(stream: Stream, share: float, bursts: bool, seed: int) -> bool:
-    table, is_canary = _split(stream, 60_000, share, bursts, seed)
-    reports = rollout(stream.baseline, table, is_canary, DAY_STEPS)
-    return any(report.decided and not report.passed for report in reports)
+def _good(stream: Stream, share: float, bursts: bool, seed: int) -> tuple[bool, bool]:
+    """Whether it ever fails, and whether it passes in time."""
+    table, is_canary = _split(stream, DAY_EVENTS, share, bursts, seed)
+    table[SCORE] = _scores(table[SCORE], 0.12)
+    decided = [r for r in rollout(stream.baseline, table, is_canary, DAY_STEPS) if r.decided]
+    in_time = any(report.passed and report.events <= EVENTS for report in decided)
+    return not all(report.passed for report in decided), in_time
 
 
 def _verdict(kind: str, stream: Stream, share: float, bursts: bool, seed: int) -> bool | None:

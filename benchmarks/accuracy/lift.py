@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy import faults
+from benchmarks.accuracy.alarms import replay
 from benchmarks.accuracy.data import at_random
-from benchmarks.accuracy.monitors import replay
 from benchmarks.accuracy.row import Row
 from monitor.auc import rank_auc
 

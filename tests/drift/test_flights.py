@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.accuracy import faults
+from benchmarks.accuracy.alarms import CLASSIFIER, skewd_flags
 from benchmarks.accuracy.data import flights
-from benchmarks.accuracy.monitors import CLASSIFIER, skewd_flags
 
 
 @pytest.fixture(scope="module", params=[1, 7])

@@ -206,7 +206,7 @@ class Pairs:
         second = np.roll(second, 1, axis=1) if mixed_up else second
         pairs, size, _ = self.tables.shape
         cells = first * np.uint16(size) + second + size**2 * np.arange(pairs)[:, None]
-        return self.tables.take(cells)
+        return np.asarray(self.tables.take(cells))
 
 
 def _partners(scales: Scales, places: Ints) -> Ints:

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.accuracy import faults
+from benchmarks.accuracy.alarms import replay
 from benchmarks.accuracy.data import flights
-from benchmarks.accuracy.monitors import replay
 from monitor import Baseline
 from monitor.drift.classifier.learner import HORIZON_ROWS
 from monitor.drift.classifier.online import DomainClassifier
