@@ -41,6 +41,7 @@ class _Share(NamedTuple):
     column: str
     words: str  # "are missing"
     decision: bool = False  # it says what the model predicts
+    scale: float = 1  # of the least effect
 
 
 class _Rollout(msgspec.Struct):
@@ -207,12 +208,15 @@ class _Shares:
         for i in watched_features(schema, rules):
             for first, last, share in self._of_feature(schema, i):
                 spans.append(schema.cell_starts[i] + np.array([first, last + 1]))
-                self._described.append(share)
+                part = schema.names[i].removeprefix(f"{share.column}#")
+                words = f"{share.words} by {part}" if schema.is_part[i] else share.words
+                self._described.append(share._replace(words=words, scale=schema.strictness[1, i]))
         if self._task and schema.prediction not in rules.ignore:
             self._described.append(_Share(schema.prediction or "", "are positive", decision=True))
         self._spans = np.array(spans).T
         self.names = sorted({share.column for share in self._described})
         self._decisions = decisions = np.array([share.decision for share in self._described])
+        self._scales = np.array([share.scale for share in self._described])
         thresholds = [rules.thresholds.get(share.column, np.nan) for share in self._described]
         self._users = np.sqrt(thresholds) / 2  # about the share that a shift with that PSI moves
         self.chances = np.where(
@@ -250,12 +254,12 @@ class _Shares:
     def least_effects(self, estimate: Estimate) -> Floats:
         middle = ((estimate.first + estimate.second) / 2).clip(0.001, 0.999)
         of_decisions = PREDICTION_EFFECT * np.sqrt(middle * (1 - middle))
-        usual = np.where(self._decisions, of_decisions, FEATURE_EFFECT)
+        usual = np.where(self._decisions, of_decisions, FEATURE_EFFECT * self._scales)
         return np.where(self._users > 0, self._users, usual)
 
     def sentence(self, estimate: Estimate, beyond: Floats, against: str) -> str:
         """Of the failing share that differs most. An input comes first, as the likely cause."""
         gaps = np.abs(estimate.first - estimate.second) + ~self._decisions
         i = int(np.where(beyond >= 0, gaps, -1).argmax())
-        column, words, _ = self._described[i]
+        column, words, *_ = self._described[i]
         return f"{column}: {estimate.first[i]:.1%} {words}, {estimate.second[i]:.1%} in {against}"

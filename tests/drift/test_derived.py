@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from monitor import Baseline, InputError, replay
+from monitor import Baseline, InputError, compare, replay
 from monitor.drift.rules import Rules
 from monitor.engine import Engine
 from tests.support.corpus import KINDS, corpus, fitted, vector_column, vectors_in
@@ -111,7 +111,7 @@ def test_the_classifier_names_the_column():
 def test_rules_name_the_column(tmp_path):
     fitted().save(tmp_path / "m.skewd")
     (config := tmp_path / "skewd.yaml").write_text(
-        "kafka: {bootstrap: 'localhost:9092'}\nmodels:\n"
+        "kafka: {bootstrap_servers: 'localhost:9092'}\nmodels:\n"
         "- {name: m, topic: t, baseline: m.skewd, ignore: [text], thresholds: {embedding: 3}}"
     )
     (report,) = replay(LIVE.drop_columns("text"), window=1000, config=config)
@@ -130,3 +130,29 @@ def test_a_break_has_a_start():
     reports = replay(table[3000:], Baseline.fit(table[:3000], **KINDS), "1h")
     assert [report.broken for report in reports] == [False] * 5 + [True] * 5
     assert flagged(reports[-1])["text"].finding.endswith("since 1 Mar 20:00 UTC")
+
+
+@pytest.mark.parametrize("zeros", [0, 0.1])
+def test_a_canary_is_judged_on_its_vectors(tmp_path, zeros):
+    fitted().save(tmp_path / "m.skewd")
+    (config := tmp_path / "skewd.yaml").write_text(
+        "kafka: {bootstrap_servers: 'localhost:9092'}\nmodels:\n"
+        "- {name: a, topic: t, baseline: m.skewd, events: {time: ts, where: {arm: 0}}}\n"
+        "- {name: b, topic: t, against: a, events: {time: ts, where: {arm: 1}}}"
+    )
+    table, rows = corpus(), np.arange(len(corpus()))
+    hit = (rows % 2 == 1) & (np.random.default_rng(0).random(len(rows)) < zeros)
+    table = changed("embedding", vectors_in(table) * ~hit[:, None], table)
+    table = table.append_column("arm", [rows % 2])
+    table = table.append_column("ts", [np.datetime64("2025-03-01", "s") + rows])
+    report = replay(table, window="50m", config=config, model="b")[-1]
+    assert (report.canary.decided, report.canary.passed) == (True, not zeros)
+    findings = [score.finding for score in flagged(report).values()]
+    assert ["are all zeros, none in a" in own for own in findings] == [True] * bool(zeros)
+
+
+def test_compare_scores_them_unasked_and_quotes_none():
+    assert compare(corpus()[:1000], LIVE).verdict == "same"
+    found = compare(corpus()[:1000], FAULTS["encoder"][0])
+    assert found.verdict == "different" and found.summary.startswith("embedding: ")
+    assert min(LIVE["text"].to_pylist())[:12] not in json.dumps(found.to_dict())
