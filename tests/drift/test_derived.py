@@ -145,7 +145,7 @@ def test_a_canary_is_judged_on_its_vectors(tmp_path, zeros):
     table = changed("embedding", vectors_in(table) * ~hit[:, None], table)
     table = table.append_column("arm", [rows % 2])
     table = table.append_column("ts", [np.datetime64("2025-03-01", "s") + rows])
-    report = replay(table, window="50m", config=config, model="b")[-1]
+    report = replay(table, window="5m", config=config, model="b")[-1]
     assert (report.canary.decided, report.canary.passed) == (True, not zeros)
     findings = [score.finding for score in flagged(report).values()]
     assert ["are all zeros, none in a" in own for own in findings] == [True] * bool(zeros)
