@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.speed import commands, embeddings, lasting, live, throughput
+from benchmarks.speed import commands, embeddings, lasting, live, tables, throughput
 from benchmarks.speed.bench import Bench
 from tests.support.broker import Broker, NoBroker
 
@@ -33,10 +33,8 @@ ON_KAFKA = [
     lasting.soak,
     commands.learn,
 ]
-SECTIONS = {
-    section.__name__: section
-    for section in [*ON_KAFKA, commands.start, commands.small, commands.files]
-}
+ON_FILES = [commands.start, commands.small, commands.files, tables.csv, tables.keyed, tables.large]
+SECTIONS = {section.__name__: section for section in [*ON_KAFKA, *ON_FILES]}
 USUAL = [name for name in SECTIONS if name not in ("scouter", "soak")]
 
 

@@ -58,8 +58,11 @@ def json_part(path: Path, options: ReadOptions, like: Table | None) -> Part | No
     _refuse_twins(path, list(found))
     columns = {name: str(_with_text_left_alone(type_)) for name, type_ in found.items()}
     mixed = {leaf for name, type_ in found.items() for leaf in _mixed_leaves(name, type_)}
-    for field in like.schema if like else ():  # a map would pass for columns, or be cut short
-        if pa.types.is_map(field.type) and field.name in columns:
+    for field in like.schema if like else ():  # nested types that JSON lacks are cast from text
+        if (
+            re.search("map<|: (time|date|decimal|binary)", str(field.type))
+            and field.name in columns
+        ):
             columns[field.name] = "VARCHAR"
 
     def read(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -82,8 +85,10 @@ def cast_text(text: pa.Array, type_: pa.DataType) -> pa.Array:
     """Lists and maps, from JSON or from how DuckDB writes them. Null where that fails."""
     with _connect() as database:
         rows = database.from_arrow(pa.table({"text": text, "sample": pa.nulls(len(text), type_)}))
-        cast = "try(cast_to_type({}, sample))"
-        either = f"coalesce({cast.format('text::JSON')}, {cast.format('text')})"
+        as_json = "try(cast_to_type(text::JSON, sample))"
+        if "string" in str(type_):  # DuckDB writes the text 1.10 bare, which JSON would shorten
+            as_json = f"CASE WHEN contains(text, '\"') THEN {as_json} END"
+        either = f"coalesce({as_json}, try(cast_to_type(text, sample)))"
         return rows.project(either).to_arrow_table()[0].combine_chunks()
 
 
@@ -143,7 +148,10 @@ def _with_text_left_alone(type_: "DuckDBPyType") -> "DuckDBPyType":
     if type_.id == "struct":
         return duckdb.struct_type({n: _with_text_left_alone(t) for n, t in _fields(type_)})
     if type_.id == "list":
-        return duckdb.list_type(_with_text_left_alone(_fields(type_)[0][1]))
+        item = _fields(type_)[0][1]  # HUGEINT is DuckDB's guess for integers of both signs
+        return duckdb.list_type(
+            _with_text_left_alone(duckdb.dtype("BIGINT") if item.id == "hugeint" else item)
+        )
     return type_ if type_.id in _KEPT_TYPES else duckdb.string_type()
 
 

@@ -47,7 +47,7 @@ def flattened(rows: pa.Table) -> pa.Table:
 
 def _as_type(column: pa.ChunkedArray, type_: pa.DataType) -> pa.ChunkedArray:
     if column.type == pa.uuid():
-        return pa.chunked_array(map(_spelled_uuids, column.chunks), type_)
+        return pa.chunked_array(map(spelled_uuids, column.chunks), type_)
     if pa.types.is_run_end_encoded(column.type):
         column = pc.run_end_decode(column)
     elif pa.types.is_list_view(column.type) or pa.types.is_large_list_view(column.type):
@@ -55,9 +55,9 @@ def _as_type(column: pa.ChunkedArray, type_: pa.DataType) -> pa.ChunkedArray:
     return column.cast(type_)
 
 
-def _spelled_uuids(uuids: pa.Array) -> pa.Array:
+def spelled_uuids(uuids: pa.Array) -> pa.Array:
     """As text files and events hold them."""
-    raw = pa.concat_arrays([uuids.storage]).buffers()[1] or pa.py_buffer(b"")
+    raw = pa.concat_arrays([uuids.cast(pa.binary(16))]).buffers()[1] or pa.py_buffer(b"")
     digits = np.frombuffer(raw.to_pybytes()[: 16 * len(uuids)].hex().encode(), np.uint8)
     text = np.insert(digits.reshape(-1, 32), [8, 12, 16, 20], ord("-"), axis=1).tobytes()
     nulls = np.asarray(uuids.is_null())

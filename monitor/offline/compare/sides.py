@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 
 from monitor.errors import InputError
 from monitor.tables.columns import kind_of, plain
+from monitor.tables.inference import without
 from monitor.tables.options import ReadOptions, column_names
+from monitor.tables.parts import spelled_uuids
 from monitor.tables.source import Source, open_table, typedness
 from monitor.tables.table import Table, listed
 from monitor.tables.typed import FRAME_NAME
@@ -92,12 +94,13 @@ def open_sides(a: Source, b: Source, options: CompareOptions) -> tuple[Side, Sid
     leading = open_table(first, read)
     following = open_table(second, read, like=leading)
     # Most CSV writers have one way to write both empty text and null.
-    texts = [name for name in leading.schema.names if stored_kind(leading, name) == "text"]
-    lost = [n for n in following.inferred.intersection(texts) if not following.holds(n, [""])]
-    leading = changed(leading, dict.fromkeys(lost, _with_null_for_empty))
+    texts = {name for name in leading.schema.names if stored_kind(leading, name) == "text"}
+    texts = {name for name in texts & following.inferred if stored_kind(following, name) == "text"}
+    lost = {n: _with_null_for_empty for n in texts if len(following.holds(n, ["", None])) < 2}
 
-    sides = []
-    for table, letter in zip((leading, following)[::order], "AB", strict=True):
+    tables, sides = (leading, following)[::order], []
+    for table, other, letter in zip(tables, tables[::-1], "AB", strict=True):
+        table = changed(table, lost | dict.fromkeys(_bare_uuids(table, other), spelled_uuids))
         if table.name == FRAME_NAME:
             table = replace(table, name=f"table {letter}")
         table.require(
@@ -133,5 +136,14 @@ def changed_rows(rows: pa.RecordBatch, changes: Mapping[str, Change]) -> pa.Reco
     return rows
 
 
+def _bare_uuids(table: Table, other: Table) -> Iterator[str]:
+    """Columns of 16 bytes that are text on the other side. Polars and Spark have no UUID type."""
+    for name in {*table.schema.names} & {*other.schema.names}:
+        if table.schema.field(name).type == pa.binary() and stored_kind(other, name) == "text":
+            lengths = (pc.binary_length(batch[name]) for batch in table.read([name]))
+            if not any(pc.not_equal(own, 16).true_count for own in lengths):
+                yield name
+
+
 def _with_null_for_empty(text: pa.Array) -> pa.Array:
-    return pc.if_else(pc.equal(plain(text), ""), None, text)
+    return without([""], plain(text))
