@@ -132,7 +132,7 @@ def test_a_break_has_a_start():
     assert flagged(reports[-1])["text"].finding.endswith("since 1 Mar 20:00 UTC")
 
 
-@pytest.mark.parametrize("zeros", [0, 0.1])
+@pytest.mark.parametrize("zeros", [0, 0.3])
 def test_a_canary_is_judged_on_its_vectors(tmp_path, zeros):
     fitted().save(tmp_path / "m.skewd")
     (config := tmp_path / "skewd.yaml").write_text(
