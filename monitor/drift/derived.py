@@ -69,31 +69,34 @@ class _Column:
         if not skewed:
             return self.column.MAIN
         moved = {part: _moved(self.parts[part]) for part in broken or skewed}
-        part = next(part for part in moved if moved[part] >= _MOST * max(moved.values()))
-        # A value of the wrong form is missing or invalid in every other part.
-        lost = abs(_rises(self.parts[part])[-2:].sum()) >= _MOST * moved[part]
-        return "form" if lost and self.parts["form"].skewed else part
+        return next(part for part in moved if moved[part] >= _MOST * max(moved.values()))
 
     def _explained(self, part: str) -> FeatureScore:
         score = self.parts[part]
         began = since(score.since_ms, self.report.timezone)
         beyond = max(score.above_range_ratio or 0, score.below_range_ratio or 0)
-        if part in ("length", "popularity") or (part == "norm" and beyond < _MOST * _moved(score)):
+        # A value of the wrong form is missing or invalid in every other part.
+        if part == "form" or abs(_rises(score)[-2:].sum()) >= _MOST * _moved(score):
+            kind, finding = self._form(self.parts["form"])
+        elif part in ("length", "popularity") or (
+            part == "norm" and beyond < _MOST * _moved(score)
+        ):
             unit = " in characters" * isinstance(self.column, Text)
             subject = "their items' popularity" if part == "popularity" else f"{part}{unit}"
             said = score.finding.removesuffix(began)
             cut = part == "length" and score.kind == "flood" and _rises(score)[-3] < 0
-            kind, finding = score.kind, f"by {subject}, {said}" + ", as if cut short" * bool(cut)
+            kind, finding = (
+                score.kind or "shape",
+                f"by {subject}, {said}" + ", as if cut short" * bool(cut),
+            )
         else:
-            kind, finding = self._form(score) if part == "form" else self._content(part, score)
-        broken = score.broken or (part == "form" and any(own.broken for own in self.parts.values()))
+            kind, finding = self._content(part, score)
         return replace(
             score,
-            broken=broken,
             kind=kind,
             cause=kind if kind == "missing" or kind == "invalid" else "distribution",
-            reason=f"it is unlike every known window: {finding}" if broken else finding,
-            finding=finding + began * broken,
+            reason=f"it is unlike every known window: {finding}" if score.broken else finding,
+            finding=finding + began * score.broken,
         )
 
     def _form(self, score: FeatureScore) -> tuple[Kind, str]:
@@ -133,8 +136,12 @@ class _Column:
             what = f"are in {score.bins[worst]}"
             return "categories", f"the mix has changed: {self._contrast(score, worst, what)}"
         if part == "new words":
-            often = "more" if rises.cumsum().sum() < 0 else "fewer"
-            return "shape", f"{nouns} have {often} words that {known} lacked than is usual"
+            cut = 1 + int(abs(rises.cumsum()[:-1]).argmax()) if len(rises) > 1 else 0
+            now, usual = (percent(own[cut:-2].sum()) for own in (_shares(score), score.expected))
+            return (
+                "shape",
+                f"{now} of texts are rich in words that {known} lacked, where {usual} is usual",
+            )
         far = f"{percent(_shares(score)[-3])} of {nouns} are far from anything in {known}"
         return "shape", f"{far}, where {percent(score.expected[-3])} is usual{self._likely()}"
 

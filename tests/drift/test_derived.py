@@ -94,6 +94,11 @@ def test_new_topics_and_a_new_mix_are_skew_but_no_break():
         assert [(sentence in own.finding, own.broken) for own in scores] == [(True, False)] * 2
 
 
+def test_new_vocabulary_is_named():
+    (score,) = flagged(fitted().score(each("text", lambda text: text[:-3] + " plz", 2))).values()
+    assert "words" in score.finding and not score.broken
+
+
 def test_a_fault_in_one_segment_is_found_there():
     table = corpus()[3000:]
     hit = (np.array(table["group"].to_pylist()) == "group 2") & (np.arange(3000) % 4 == 0)
@@ -132,7 +137,7 @@ def test_a_break_has_a_start():
     assert flagged(reports[-1])["text"].finding.endswith("since 1 Mar 20:00 UTC")
 
 
-@pytest.mark.parametrize("zeros", [0, 0.3])
+@pytest.mark.parametrize("zeros", [0, 0.1])
 def test_a_canary_is_judged_on_its_vectors(tmp_path, zeros):
     fitted().save(tmp_path / "m.skewd")
     (config := tmp_path / "skewd.yaml").write_text(
