@@ -82,7 +82,9 @@ def _tables(stream: Stream, column: str, faulty: list[pd.DataFrame]) -> list[pd.
     live = pd.concat(
         pd.DataFrame({"x": rows[column], "window": i}) for i, rows in enumerate(windows, first)
     )
-    return [training, live]
+    if column in [feature.name for feature in stream.baseline.schema.numeric]:
+        return [training, live]
+    return [own.assign(x=own["x"].map(str, na_action="ignore")) for own in (training, live)]
 
 
 def _run(peer: str, tables: list[pd.DataFrame]) -> list[list[bool]]:

@@ -7,5 +7,4 @@ def test_the_classifier_keeps_up_with_boosted_trees_and_recovers(tmp_path, capsy
     main(only=[Part.lift, Part.recovery], peers=False, folder=tmp_path)
     rows = capsys.readouterr().out.splitlines()[2:]
     assert len(rows) == 5
-    # Trees come near the best possible AUC on whole shuffles, which leaves little to gain.
-    assert all(row.endswith("| yes |") for row in rows if "shuffles of all" not in row), rows
+    assert all(row.endswith("| yes |") for row in rows), rows

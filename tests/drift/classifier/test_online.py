@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,12 +8,14 @@ from benchmarks.accuracy import faults
 from benchmarks.accuracy.alarms import replay
 from benchmarks.accuracy.data import flights
 from monitor import Baseline
+from monitor.drift.classifier.encoding import Encoding
 from monitor.drift.classifier.learner import HORIZON_ROWS
 from monitor.drift.classifier.online import DomainClassifier
 from monitor.drift.rules import Rules
+from monitor.features.schema import Numeric
 from monitor.offline.replay.request import Request
 from monitor.windows.timeline import RELEARN_ROWS
-from tests.support.verdicts import LIVE_START, codes_of, days, related, taught
+from tests.support.verdicts import LIVE_START, codes_of, days, related, reports, taught
 
 
 @pytest.fixture(scope="module")
@@ -36,9 +40,9 @@ def test_the_first_report_comes_within_a_thousand_rows(baseline, pane_rows):
 
 def test_the_auc_does_not_creep_as_the_reference_rows_come_round_again(baseline):
     adversary = DomainClassifier(baseline, Rules())
-    reports = [taught(baseline, related(5000, s), 1000, adversary).report() for s in range(1, 21)]
-    assert np.mean([report.auc for report in reports]) == pytest.approx(0.5, abs=0.02)
-    assert not any(report.skewed for report in reports)
+    found = [taught(baseline, related(5000, s), 1000, adversary).report() for s in range(1, 21)]
+    assert np.mean([report.auc for report in found]) == pytest.approx(0.5, abs=0.02)
+    assert not any(report.skewed for report in found)
 
 
 @pytest.mark.parametrize("fault", [faults.shifted(0.5), faults.spread(2), faults.nulled(0.3)])
@@ -165,3 +169,36 @@ def test_ordinary_drift_raises_the_threshold():
     report = last(replay(split, split.live[-5000:], "24h"))
     assert 0.6 < report.auc < report.threshold
     assert "ordinary range" in report.reason
+
+
+def timed(table, start, every):
+    return table.assign(time=pd.date_range(start, periods=len(table), freq=every, tz="UTC"))
+
+
+@pytest.mark.parametrize(
+    "between",
+    [related(0), related(29 * 12, seed=3)],
+    ids=["silence", "a trickle"],
+)
+def test_evidence_ages(baseline, between):
+    live = [
+        timed(broken("a", faults.shuffled(1), 3000), "2024-01-01", "1s"),
+        timed(between, "2024-01-01 02:00", "2h"),
+        timed(related(150, seed=2), "2024-01-31", "1s"),
+    ]
+    first, *_, after = reports(baseline, pd.concat(live), "1h")
+    assert first.classifier.skewed
+    assert first.classifier.span_ms == (first.start_ms, first.end_ms)
+    assert (after.state, after.classifier) == ("scored", None)
+
+
+def test_memory_is_linear_in_the_number_of_features():
+    peaks = []
+    for features in 500, 1500:
+        numbers = [Numeric(str(i), ("any",), (0.0,), (0, 0), (0.0,)) for i in range(features)]
+        codes = np.random.default_rng(0).integers(2, 66, (300, features), np.uint8)
+        tracemalloc.start()
+        Encoding(numbers, codes)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 3 * peaks[0]
