@@ -60,13 +60,14 @@ def compare(
 ) -> None:
     """Say whether two data sets are the same: exit 0 if so, 1 if different or inconclusive."""
     given = dict(locals())
-    from monitor.export.page import check_page_path, compare_page
     from monitor.offline.compare import api, folders, output
     from monitor.offline.compare.sides import CompareOptions
 
     configure_logs()
     options = CompareOptions.among(given)
     if html:
+        from monitor.export.page import check_page_path
+
         check_page_path(html)
     paired = folders.are_folders_of_tables(Path(a), Path(b))
     if paired:
@@ -75,7 +76,7 @@ def compare(
         comparisons = {"": api.compare_tables(a, b, options)}
 
     if html:  # first, so that a pipe that closes early leaves no old page
-        compare_page(html, [output.for_page(*each) for each in comparisons.items()])
+        output.write_page(html, comparisons)
     if format == "json":
         for comparison in comparisons.values():
             print(json.dumps(comparison.to_dict()), flush=True)

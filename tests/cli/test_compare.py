@@ -45,7 +45,7 @@ def test_a_difference_exits_1_and_is_the_last_line():
     B.assign(origin=B.origin.str.lower()).to_parquet("b.parquet")
     run = skewd("compare a.parquet b.parquet")
     assert run.code == 1
-    assert run.out.splitlines()[-1].startswith("different: origin: 100% are categories never seen")
+    assert run.out.splitlines()[-1].startswith("different: origin: 100% are categories")
 
 
 def test_json_has_the_shape_of_a_window_without_its_span():
@@ -106,3 +106,18 @@ def test_bad_input_exits_2(arguments, message):
     run = skewd(f"compare {arguments}")
     assert (run.code, run.out) == (2, "")
     assert message in run.err
+
+
+def test_the_guide_to_a_serving_log_runs(capsys):
+    rows = A.assign(request_id=range(800))
+    rows.to_parquet("offline.parquet")
+    served = rows[::2].assign(distance=rows.distance * 1.609)
+    served.to_json("served.jsonl", orient="records", lines=True, date_format="iso")
+    guide = (DOCS / "serving-log.md").read_text()
+    line, program = re.findall(r"```(?:sh|python)\n(.*?)```", guide, re.S)
+    run = skewd(line.removeprefix("skewd"))
+    assert run.code == 1
+    assert run.out.endswith("distance differs in 400 of 400 rows (100%): B is 1.609 times A\n")
+    assert "B is 1.609 times A" in Path("skew.html").read_text()
+    exec(program, {})
+    assert capsys.readouterr().out.startswith("distance 1.0 B is 1.609 times A")

@@ -152,3 +152,25 @@ def test_what_a_csv_writer_wrote_is_read_back(tmp_path_factory, words, delimiter
 def test_a_first_row_of_dashes_is_data_where_dashes_mark_gaps(tmp_path):
     values = read_text(tmp_path, "age,price\n-,-\n45,2.25\n27,-\n52,3.5\n31,1.5\n")
     assert values["age"] == [None, 45, 27, 52, 31]
+
+
+@pytest.mark.parametrize("note", ["ends\n", '"\n', "a\\", "x" * 3_000_000 + "\n"], ids=len)
+def test_a_valid_file_is_read_wherever_its_first_lines_end(tmp_path, note):
+    text, notes = io.StringIO(), [note[-9:]] * 1200 + [note]
+    csv.writer(text).writerows([("n", "note", "x"), *((7, own, 1.5) for own in notes)])
+    assert read_text(tmp_path, text.getvalue(), exact=True)["note"] == notes
+
+
+def test_quotes_may_be_escaped_as_spark_does(tmp_path):
+    assert read_text(tmp_path, 'n,s\n1,"a \\"b\\", c"\n2,d\n')["s"] == ['a "b", c', "d"]
+
+
+def test_columns_aligned_with_spaces_are_named_and_can_be_read(tmp_path):
+    text = "".join("{:>5}  {:<9}{}\n".format(*line.split(",")) for line in LINES)
+    with pytest.raises(InputError, match="--delimiter ' '"):
+        read_text(tmp_path, text)
+    assert read_text(tmp_path, text, delimiter=" ") == VALUES
+
+
+def test_a_file_with_only_a_header_has_no_rows(tmp_path):
+    assert read_text(tmp_path, "a,b\n") == read_text(tmp_path, "a,b") == {"a": [], "b": []}

@@ -55,6 +55,8 @@ def test_a_stray_word_is_an_invalid_number_and_is_reported(column, caplog):
 
 def test_a_type_that_changes_late_is_found(column, monkeypatch):
     monkeypatch.setattr(csv_file, "_BLOCK_BYTES", 5000)
+    monkeypatch.setattr("monitor.tables.source.batch_rows", lambda _: 200)
+    assert column(["1.5"] * 3000 + ["NA", "oops"])[-2:] == [None, inf]
     assert column(["12345"] * 3000 + ["01234"])[-2:] == ["12345", "01234"]
     assert column(["7"] * 3000 + ["7.5"])[-1] == 7.5
     assert column([""] * 3000 + ["word"])[-1] == "word"

@@ -46,7 +46,7 @@ def test_a_zip_of_one_file_is_read(tmp_path):
 
 
 @pytest.mark.parametrize("kind", TEXTS)
-@pytest.mark.parametrize("name", ["export", "it's [1]*; DROP TABLE t; --.txt"])
+@pytest.mark.parametrize("name", ["export", "caf\udce9.txt", "it's [1]*; DROP TABLE t; --.txt"])
 def test_any_name_will_do(tmp_path, kind, name):
     assert read_text(tmp_path, TEXTS[kind], name) == VALUES
 
@@ -184,3 +184,18 @@ def test_a_pandas_column_of_numbers_and_a_word_stays_numeric():
 def test_something_that_is_no_table_is_refused():
     with pytest.raises(InputError, match="pandas, Polars or Arrow"):
         open_table(42)
+
+
+def test_json_lines_may_end_in_a_bare_carriage_return(tmp_path):
+    assert read_text(tmp_path, TEXTS["jsonl"].replace(b"\n", b"\r"), "data.jsonl") == VALUES
+
+
+def test_quoted_numbers_in_json_stay_text_as_in_parquet(tmp_path):
+    assert read_text(tmp_path, '{"v": "1.1"}\n{"v": "1.10"}', "a.jsonl") == {"v": ["1.1", "1.10"]}
+
+
+def test_the_far_dates_of_spark_are_kept(tmp_path):
+    rows = pa.table({"until": [datetime(9999, 12, 31), datetime(1, 1, 1)]})
+    path = tmp_path / "spark.parquet"
+    pq.write_table(rows, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read(path).to_pydict() == rows.to_pydict()

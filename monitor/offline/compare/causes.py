@@ -39,12 +39,12 @@ class Evidence:
         return self.rows[self.name]
 
 
-def explain(evidence: Evidence) -> str:
+def explain(evidence: Evidence, cause: str | None) -> str:
     places = sorted([*_groups(evidence), *_periods(evidence)])
-    return ", ".join([_cause(evidence), *(place for _, _, place in places[:1])])
+    return ", ".join([cause or _size(evidence), *(place for _, _, place in places[:1])])
 
 
-def _cause(evidence: Evidence) -> str:
+def cause_of(evidence: Evidence) -> str | None:
     nulls = {"null in A": nulls_in(evidence.a), "null in B": nulls_in(evidence.b)}
     for words, null in nulls.items():
         if _nearly_all(null):
@@ -55,7 +55,10 @@ def _cause(evidence: Evidence) -> str:
     parts = [words for words, null in nulls.items() if null.mean() > 1 - NEARLY_ALL]
     if both.any():
         rest = replace(evidence, rows=evidence.rows.filter(both), b=evidence.b.filter(both))
-        parts.insert(0, next(filter(None, (cause(rest) for cause in _OF_VALUES))))
+        found = next(filter(None, (cause(rest) for cause in _OF_VALUES)), None)
+        if not (found or parts):
+            return None
+        parts.insert(0, found or _size(rest))
     return ", or ".join(parts)
 
 
@@ -70,14 +73,14 @@ def _constant(evidence: Evidence) -> str | None:
 
 
 def _another_column(evidence: Evidence) -> str | None:
+    tolerance = evidence.tolerance
+    if pa.types.is_floating(evidence.b.type):  # it may have been rounded on its way
+        tolerance = Tolerance(max(tolerance.rtol, 2e-7), max(tolerance.atol, 1e-6))
     for name in evidence.rows.schema.names if _varies(evidence.b, 2) else ():
         other = evidence.rows[name]
         if name == evidence.name or kind_of(other.type) != kind_of(evidence.b.type):
             continue
-        tolerance = Tolerance.of_types(other.type, evidence.b.type, exact=False)
-        if len(other) >= _FEWEST and _nearly_all(
-            ~tolerance.widened(other, evidence.b).exceeded(other, evidence.b)
-        ):
+        if len(other) >= _FEWEST and _nearly_all(~tolerance.exceeded(other, evidence.b)):
             return f"B holds A's `{name}`"
     return None
 
@@ -168,7 +171,6 @@ _OF_VALUES: tuple[Callable[[Evidence], str | None], ...] = (
     _shifted_time,
     _arithmetic,
     _spelling,
-    _size,
 )
 
 # The share of all pairs that lie in a place, how many values name it, and its sentence.

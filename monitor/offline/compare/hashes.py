@@ -114,9 +114,11 @@ def split_seconds(column: pa.Array) -> tuple[Ints, Ints]:
 
 
 def _of_bytes(column: pa.Array) -> Keys:
-    encoded = column.dictionary_encode(null_encoding="encode")
-    values = encoded.dictionary.cast(pa.large_binary()).fill_null(b"")
-    return _digests(values.to_numpy(zero_copy_only=False)).take(np.asarray(encoded.indices))
+    column = column.cast(pa.large_binary()).fill_null(b"")
+    if len(column[:1000].unique()) > 900:  # ids, which gain nothing from a dictionary
+        return _digests(np.asarray(column))
+    encoded = column.dictionary_encode()
+    return _digests(np.asarray(encoded.dictionary)).take(np.asarray(encoded.indices))
 
 
 def _of_lists(column: pa.Array) -> Keys:

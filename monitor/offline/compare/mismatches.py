@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.arrays import Bools, Floats, Keys
-from monitor.offline.compare.causes import Evidence, explain, seconds_of
+from monitor.offline.compare.causes import Evidence, cause_of, explain, seconds_of
 from monitor.offline.compare.hashes import nulls_in
 from monitor.offline.compare.pairs import EXAMPLES, Pairing, key_of, paired_batches
 from monitor.offline.compare.report import Example, KeyCounts, Mismatch, Profile
 from monitor.offline.compare.scan import Profiler, shown
 from monitor.offline.compare.sides import CompareOptions, Side
+from monitor.offline.compare.stale import owners_among, stale_causes
 from monitor.offline.compare.tolerance import Tolerance, differences
 from monitor.tables.columns import kind_of
 from monitor.tables.table import ahead
@@ -104,8 +105,20 @@ def row_by_row(
         usual.offer(draws, 5 * size)
         pool.keep(left, right, draws, [usual, *(column.sample for column in columns.values())])
 
+    evidence = {}
+    for name, column in columns.items():
+        if column.rows:
+            left, right = pool.rows(column.sample)
+            facts = column.rows / pairing.keys.matched, column.spans, column.tolerance
+            evidence[name] = Evidence(name, left, right[name], next(pool.rows(usual)), *facts)
+    causes = {name: cause_of(own) for name, own in evidence.items()}
+    if timed and (unexplained := [own for name, own in evidence.items() if not causes[name]]):
+        names = [name for name in a.columns if (name,) != key]
+        owners = owners_among(unexplained[0].usual, names)
+        causes |= stale_causes(a.table, unexplained, owners, timed[0])
     mismatches = {
-        name: _mismatch(name, column, pool, usual, pairing.keys) for name, column in columns.items()
+        name: _mismatch(column, evidence.get(name), causes.get(name), key)
+        for name, column in columns.items()
     }
     profiles = profilers[0].profiles(), profilers[1].profiles()
     return RowByRow(replace(pairing.keys, differing=differing), profiles, mismatches)
@@ -136,23 +149,22 @@ class _Pool:
         return (side.take(self._draws.searchsorted(np.sort(sample.draws))) for side in self._sides)
 
 
-def _mismatch(name: str, column: _Column, pool: _Pool, usual: _Least, keys: KeyCounts) -> Mismatch:
+def _mismatch(
+    column: _Column, evidence: Evidence | None, cause: str | None, key: Sequence[str]
+) -> Mismatch:
     tolerance = column.tolerance
-    if not column.rows:
+    if evidence is None:
         return Mismatch(0, 0.0, rtol=tolerance.rtol, atol=tolerance.atol)
-    a, b = pool.rows(column.sample)
-    ratio = column.rows / keys.matched
     examples = tuple(
-        Example(key_of(a, keys.columns, row), shown(a[name][row]), shown(b[name][row]))
-        for row in range(min(len(a), EXAMPLES))
+        Example(key_of(evidence.rows, key, row), shown(evidence.a[row]), shown(evidence.b[row]))
+        for row in range(min(len(evidence.b), EXAMPLES))
     )
-    sizes = differences(a[name], b[name])
+    sizes = differences(evidence.a, evidence.b)
     sizes = np.empty(0) if sizes is None else abs(sizes[np.isfinite(sizes)])
-    evidence = Evidence(name, a, b[name], next(pool.rows(usual)), ratio, column.spans, tolerance)
     return Mismatch(
         column.rows,
-        ratio,
-        explain(evidence),
+        evidence.ratio,
+        explain(evidence, cause),
         examples,
         column.null_in_a,
         column.null_in_b,

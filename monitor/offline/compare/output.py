@@ -1,10 +1,11 @@
 """Comparisons as tables for people: on a terminal, on a page and in a notebook."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from monitor.export import notebook
-from monitor.export.page import Compared, Grid
 from monitor.export.terminal import feature_table, new_table, plain, stdout
 from monitor.offline.compare.findings import key_text, percent
 from monitor.offline.compare.report import Comparison, HeldOut, Value
@@ -13,6 +14,12 @@ _STYLES = {"same": "bold green", "different": "bold red", "inconclusive": "bold 
 _FIGURES = {"nulls", "min", "max", "rows", "share", "null in A", "null in B", "median", "largest"}
 _MOST_IMPORTANCES = 10
 _PRINTED_EXAMPLES = 3  # of each column
+
+
+class _Grid(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -50,19 +57,24 @@ def print_pairs(comparisons: Mapping[str, Comparison]) -> None:
     stdout().print(table, "", f"{same:,} of {len(comparisons):,} tables are the same.", sep="\n")
 
 
-def for_page(name: str, comparison: Comparison) -> Compared:
-    decisive = (finding for finding in comparison.findings if finding.decisive)
-    return Compared(
-        comparison.a or "",
-        comparison.b or "",
-        comparison.verdict,
-        comparison.summary,
-        comparison.scores,
-        [*_all_findings(comparison), *_facts(comparison)[:2]],
-        _grids(comparison),
-        name,
-        {finding.column: finding.message for finding in decisive if finding.column},
-    )
+def write_page(path: Path, comparisons: Mapping[str, Comparison]) -> None:
+    from monitor.export.page import Compared, Grid, compare_page  # it loads the engine
+
+    views = [
+        Compared(
+            each.a or "",
+            each.b or "",
+            each.verdict,
+            each.summary,
+            each.scores,
+            [*_all_findings(each), *_facts(each)[:2]],
+            [Grid(*grid) for grid in _grids(each)],
+            name,
+            {own.column: own.message for own in each.findings if own.decisive and own.column},
+        )
+        for name, each in comparisons.items()
+    ]
+    compare_page(path, views)
 
 
 def for_notebook(comparison: Comparison) -> str:
@@ -70,7 +82,7 @@ def for_notebook(comparison: Comparison) -> str:
     tables = [notebook.html_table(f"{comparison.verdict}: {comparison.summary}", [], lines)]
     if comparison.scores:
         tables.append(notebook.window_html(comparison.scores))
-    tables += [notebook.html_table(g.title, g.header, g.rows) for g in _grids(comparison)]
+    tables += [notebook.html_table(*grid) for grid in _grids(comparison)]
     return "".join(tables)
 
 
@@ -100,7 +112,7 @@ def _tree_facts(trees: HeldOut) -> list[str]:
     return lines
 
 
-def _grids(comparison: Comparison, examples: int | None = None) -> list[Grid]:
+def _grids(comparison: Comparison, examples: int | None = None) -> list[_Grid]:
     """What matters most comes first."""
     found = [(n, c.mismatch) for n, c in comparison.columns.items() if c.mismatch]
     found = sorted((pair for pair in found if pair[1].rows), key=lambda pair: -pair[1].rows)
@@ -126,9 +138,9 @@ def _grids(comparison: Comparison, examples: int | None = None) -> list[Grid]:
     sizes = "rows", "share", "null in A", "null in B", "median", "largest"
     profile = "column", "side", "type", "nulls", "min", "max", "not scored"
     grids = [
-        Grid("Rows that differ", ("column", *sizes, "finding"), counts),
-        Grid("Examples", ("column", "key", "A", "B"), pairs),
-        Grid("Columns", profile, _column_rows(comparison)),
+        _Grid("Rows that differ", ("column", *sizes, "finding"), counts),
+        _Grid("Examples", ("column", "key", "A", "B"), pairs),
+        _Grid("Columns", profile, _column_rows(comparison)),
     ]
     return [grid for grid in grids if grid.rows]
 

@@ -38,8 +38,9 @@ class Precision:
         numbers = numbers[np.isfinite(numbers) & (numbers != 0)][:_LOOKED_AT]
 
         def places(values: Floats) -> int:
-            fits = (np.allclose(values.round(n), values, rtol=5e-16, atol=0) for n in range(16))
-            return next((n for n, fit in enumerate(fits) if fit), 16)
+            scales = 10.0 ** np.arange(16)[:, None]
+            fits = abs(np.rint(values * scales) / scales - values) <= 5e-16 * abs(values)
+            return int(np.append(fits.all(axis=1), True).argmax())
 
         singles = numbers.astype(np.float32)
         digits = min(1 + places(numbers / 10.0 ** np.floor(np.log10(np.abs(numbers)))), 16)

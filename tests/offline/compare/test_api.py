@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -5,6 +7,7 @@ import pytest
 
 from monitor import compare, detect_skew
 from monitor.errors import InputError
+from monitor.tables.options import ReadOptions
 from tests.support.flights import flights, shuffled
 
 ROWS = shuffled(flights("2013-01-01", "2013-02-01"))[:4000].to_pandas()
@@ -150,3 +153,69 @@ def test_columns_can_be_left_out_and_a_typo_is_refused():
     assert list(compare(a, A[:400], include=["origin"]).columns) == ["origin"]
     with pytest.raises(InputError, match="--exclude names 'lable'"):
         compare(a, A[:400], exclude="lable")
+
+
+def test_the_verdict_says_how_many_columns_were_scored():
+    assert compare(A, B).summary.endswith(f"({A.shape[1] - 1} of {A.shape[1]} columns scored)")
+
+
+@pytest.mark.parametrize("format_", ["%.6f", "%g", "%.3f"])
+def test_numbers_written_with_fewer_digits_are_the_same(tmp_path, format_):
+    a, b = (
+        pd.DataFrame({"x": np.log1p(side.distance // 300), "y": side.air_time}) for side in (A, B)
+    )
+    b.to_csv(tmp_path / "b.csv", index=False, float_format=format_)
+    assert compare(a, tmp_path / "b.csv").verdict == "same"
+    assert compare(a, b.round()).verdict == "different"
+
+
+IDS = pd.Series([f"order-{n:012x}" for n in range(400)])
+TIMES = A.timestamp[:400].reset_index(drop=True)
+SECONDS = 1_700_000_000 + 60 * np.arange(400)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "message"),
+    [
+        (TIMES, pd.to_datetime(SECONDS, unit="ms", utc=True), "is in January 1970"),
+        (TIMES, TIMES.mask(TIMES.index < 99, pd.Timestamp("1900-01-01", tz="UTC")), "before 1901"),
+        (TIMES, TIMES[0], "has one repeated value"),
+        (SECONDS, SECONDS * 1000, "is under"),
+        (IDS, IDS.mask(IDS.index < 99, ""), "is empty"),
+        (IDS, IDS.str[-6:], "is shorter than"),
+        ([b"abc%d" % n for n in range(400)], b"", "is empty"),
+        (pd.to_timedelta(SECONDS % 977, "s"), pd.to_timedelta(SECONDS % 977, "min"), "at: "),
+        ([[n, 1, 2] for n in range(400)], [[]] * 400, "at: "),
+    ],
+)
+def test_no_column_goes_unchecked(a, b, message):
+    rows = A[["distance"]][:400].reset_index(drop=True)
+    result = compare(*(rows.assign(created_at=values) for values in (a, b)))
+    assert result.verdict == "different"
+    assert message in result.summary
+
+
+def test_ids_that_match_while_their_rows_do_not_are_not_the_same():
+    a = A.assign(order_id=range(2000))
+    result = compare(a, a.assign(order_id=permuted(a.order_id)))
+    assert (result.verdict, result.findings[-1].kind) == ("inconclusive", "hint")
+    assert "--key order_id" in result.summary
+    assert compare(a, a[:1000]).verdict == "same"
+
+
+def test_reading_options_have_the_names_of_the_command(tmp_path):
+    a = A[:200].assign(city="Zürich")
+    a.to_csv(tmp_path / "b.csv", encoding="cp1252", sep="\t")
+    assert compare(a, tmp_path / "b.csv", encoding="cp1252", delimiter="tab").verdict == "same"
+    assert compare(a, tmp_path / "b.csv", read=ReadOptions(encoding="cp1252")).verdict == "same"
+    with pytest.raises(TypeError, match="encodng"):
+        compare(a, a, encodng="cp1252")
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+def test_spaces_are_a_part_of_a_value(tmp_path, quoting):
+    for name, text in ("a", "a"), ("b", "a  "):
+        rows = A[:100].assign(code=text)
+        rows.to_csv(tmp_path / f"{name}.csv", index=False, quoting=quoting)
+    assert compare(tmp_path / "a.csv", tmp_path / "b.csv", exact=True).verdict == "different"
+    assert compare(rows, tmp_path / "b.csv").rows.identical

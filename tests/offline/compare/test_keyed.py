@@ -88,6 +88,15 @@ def test_no_cause_or_place_is_made_up(seed):
     assert "only" not in found(keyed(A.assign(amount=noisy)))["amount"]
 
 
+def test_a_stale_feature_is_told_from_one_that_is_scrambled():
+    a = A.assign(user=RANDOM.integers(0, 50, ROWS))
+    stale = a.groupby("user").amount.shift(2).fillna(a.amount).astype("float32")
+    finding = found(keyed(a.assign(amount=stale), a=a))["amount"]
+    assert finding.startswith("B holds A's earlier value for the same `user`")
+    scrambled = a.groupby("user").amount.transform(RANDOM.permutation)
+    assert found(keyed(a.assign(amount=scrambled), a=a))["amount"].startswith("B is off by")
+
+
 def test_counts_sizes_and_examples_are_those_of_the_rows():
     b = A.assign(amount=A.amount.mask(SOME, A.amount + 2).mask(A.index < 7))
     result = json.loads(json.dumps(keyed(b).to_dict(), allow_nan=False))
