@@ -37,6 +37,7 @@ models:
       # - {events: 5000}  # for a model with little traffic
     threshold: 0.2            # of PSI; a baseline with a time column may raise it
     min_events: 100           # a window with fewer is not scored
+    accept_after: 24h         # a break that lasts this long is the new normal
     expect_events_within: 1h  # a longer silence raises an alert; or never
     # thresholds: {amount: 0.5}  # by feature, and never raised
     # ignore: [day_of_month]

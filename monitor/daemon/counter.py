@@ -168,10 +168,8 @@ class EventCounter(Counter):
 
     def count(self, read: Messages, places: Places, decoded: Decoded, now: int) -> None:
         new, index = self._advance(read, places, decoded), decoded.messages
-        stamps, times = read.timestamps_ms, times_of(read, decoded)
-        if decoded.times_ms is not None:
-            stamps = np.zeros_like(stamps)
-            stamps[index] = times
+        times, stamps = times_of(read, decoded), np.zeros_like(read.offsets)
+        stamps[index] = times  # other models' messages say nothing of this one's time
         timed = new & (stamps > 0) & (stamps <= now + FUTURE_MS)
         clocks = np.full_like(stamps, self.state.clock.time_ms)
         for partition, own in places.items():

@@ -121,7 +121,10 @@ def model_status(
         )
         # Windows by time drain in a silence. Those by count would keep their scores for ever.
         by_time = {window.name for window in config.plan.by_time}
-        return stalled(status, Blindness("no_events", text), but=by_time)
+        status = stalled(status, Blindness("no_events", text), but=by_time)
+        if config.against:  # the other model's silence alerts by itself
+            return replace(status, blind=None, waiting="no rollout is under way")
+        return status
     if blind := _late(scorer, now) or _too_few(scorer):
         return replace(status, blind=blind)
     if not any(window.state == "scored" for window in status.windows):

@@ -40,7 +40,7 @@ class Model:
     @cached_property
     def join_rules(self) -> JoinRules | None:
         outcomes = self.config.outcomes
-        return outcomes and outcomes.rules(self.baseline.schema)
+        return outcomes.rules(self.baseline.schema) if outcomes else None
 
     @cached_property
     def fingerprint(self) -> str:

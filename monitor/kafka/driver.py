@@ -27,9 +27,7 @@ _REFUSALS = {
     r"invalid.?replication": "too few brokers are up for the default replication factor",
     r"invalid.?topic|topic_exception": "its name is not allowed, or collides with another's",
     r"not.?enough.?replicas": "fewer replicas are in sync than its min.insync.replicas",
-    r"invalid.?record|corrupt.?record|invalid_msg": (
-        "a message is damaged, or the topic is compacted and needs cleanup.policy=delete"
-    ),
+    r"invalid.?record|corrupt.?record|invalid_msg": "it is compacted: set cleanup.policy=delete",
 }
 # The first that matches is the cause.
 _CAUSES = {
@@ -72,6 +70,11 @@ def denied(right: str, topics: Collection[str]) -> TopicUnavailable:
     return TopicUnavailable("denied", {t: text.format(t, right) for t in sorted(topics)})
 
 
+def unreadable(partition: Partition, error: str) -> TopicUnavailable:
+    text = f"partition {partition.number} of topic {partition.topic!r} cannot be read ({error})"
+    return TopicUnavailable("unreadable", {partition.topic: f"{text}: check its broker's disk"})
+
+
 class Link:
     def __init__(self, settings: KafkaSettings) -> None:
         self.settings = settings
@@ -101,9 +104,9 @@ class Link:
             if re.search(r"group.?authorization", text, re.I):
                 problem = f"Kafka denies access to group {group_id!r}: grant this user Read on it"
                 raise Unavailable(problem) from None
-            if re.search(r"(topic|cluster).?authorization", text, re.I):
+            if re.search(r"(topic|cluster).?authorization", text, re.I) and topics:
                 raise denied(right, topics) from None
-            if refusal := _cause(text, _REFUSALS):
+            if right in ("Create", "Write") and (refusal := _cause(text, _REFUSALS)):
                 problems = {topic: f"Kafka refuses topic {topic!r}: {refusal}" for topic in topics}
                 raise TopicUnavailable("denied", problems) from None
             heard = [complaint for at, complaint in list(self._heard) if at >= started]

@@ -5,6 +5,7 @@ job. That is why pyproject.toml bounds the version.
 """
 
 import logging
+import re
 import time
 import weakref
 from collections.abc import Collection, Mapping, Sequence
@@ -24,7 +25,7 @@ from kafka.structs import MemberState, OffsetAndMetadata, TopicPartition
 
 from monitor.kafka import driver
 from monitor.kafka.client import Messages, Outgoing, Partition
-from monitor.kafka.driver import Described, Link, denied
+from monitor.kafka.driver import Described, Link, denied, unreadable
 from monitor.kafka.tokens import Tokens
 
 _DEFAULTS = (
@@ -239,6 +240,10 @@ class Fetcher:
             return driver.Fetched(out_of_range=list(map(Partition._make, error.args[0])))
         except errors.TopicAuthorizationFailedError as error:
             raise denied("Read", error.args[0]) from None
+        except errors.CorruptRecordError as error:
+            if not (named := re.search(r"topic='(.+?)', partition=(\d+)", str(error))):
+                raise
+            raise unreadable(Partition(named[1], int(named[2])), "a bad checksum") from None
         by_topic: dict[str, list[list[Any]]] = {}
         for partition, records in polled.items():
             by_topic.setdefault(partition.topic, []).append(records)

@@ -25,8 +25,8 @@ from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-d
 from confluent_kafka.cimpl import NewTopic
 
 from monitor.kafka import driver
-from monitor.kafka.client import Messages, Outgoing, Partition, TopicUnavailable
-from monitor.kafka.driver import Described, Link, denied
+from monitor.kafka.client import Messages, Outgoing, Partition
+from monitor.kafka.driver import Described, Link, denied, unreadable
 
 _MISSING = {
     KafkaError.UNKNOWN_TOPIC_OR_PART,
@@ -260,8 +260,7 @@ def _note(event: Any, fetched: driver.Fetched) -> None:
     elif code == KafkaError._BAD_COMPRESSION:  # it unpacks no batch to over 100 MB
         fetched.too_large.setdefault(partition, event.offset())
     elif code in _DAMAGED:
-        text = f"partition {partition.number} of topic {partition.topic!r} cannot be read"
-        raise TopicUnavailable("unreadable", {partition.topic: f"{text}: {event.error().name()}"})
+        raise unreadable(partition, event.error().name())
     elif code not in _MISSING and code != KafkaError.GROUP_AUTHORIZATION_FAILED:
         raise KafkaException(event.error())
 

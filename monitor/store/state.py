@@ -120,7 +120,8 @@ class ModelState(Timeline, kw_only=True):
             self.revision += 1
 
     def _join(self, record: Record, arrivals: Arrivals) -> None:
-        self.join = self.join or (arrivals.rules and Join(arrivals.rules))
+        if arrivals.rules and not self.join:
+            self.join = Join(arrivals.rules)
         if not self.join:
             return
         self.join.add(arrivals)

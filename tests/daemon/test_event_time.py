@@ -177,3 +177,11 @@ def test_a_few_late_events_do_not_outweigh_a_busy_pane_in_the_classifier(world):
             world.send(world.now - late, 100, shift=4)
         world.wait(10, every=5)
     assert world.model.adversary.auc < 0.55
+
+
+def test_another_models_stamps_do_not_move_the_clock(world):
+    world.start(events={"where": {"colour": "pink"}})
+    for second in range(70):
+        world.kafka.send("events", [Outgoing(b'{"colour": "pink"}', ms(second - HOUR))] * 2)
+        world.flow(1)
+    assert world.window() == (60 - HOUR, 120, "scored")

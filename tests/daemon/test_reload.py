@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.simulation import WINDOWS
+from monitor.kafka.client import Outgoing
+from tests.support.simulation import WINDOWS, ms
 from tests.support.traffic import trained
 
 
@@ -101,3 +102,12 @@ def test_a_model_added_before_its_traffic_waits_but_not_for_ever(world):
     assert (world.model.blind, world.model.waiting) == (None, "no event of this model has come yet")
     world.wait(8 * 86_400, every=86_400)
     assert world.model.blind.cause == "no_events"
+
+
+def test_a_canary_between_rollouts_waits(world):
+    canary = {"name": "c", "against": "m", "expect_events_within": "10s"}
+    canary["events"] = {"where": {"colour": "pink"}}
+    world.start(canary, {})
+    world.kafka.send("events", [Outgoing(b'{"colour": "pink"}', ms(0))])
+    world.flow(15)
+    assert (world.model.blind, world.model.waiting) == (None, "no rollout is under way")
