@@ -126,6 +126,10 @@ class CanaryReport:
     passed: bool  # False until it is decided
     reason: str
 
+    @property
+    def verdict(self) -> Literal["passed", "failed", "undecided"]:
+        return "passed" if self.passed else "failed" if self.decided else "undecided"
+
 
 @dataclass(frozen=True, eq=False)
 class SegmentScore:

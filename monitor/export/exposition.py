@@ -122,7 +122,7 @@ def _sentences(model: ModelStatus) -> list[tuple[tuple[str, ...], str]]:
     said: dict[tuple[str, ...], str] = {}
     if model.blind:
         said["blind", model.blind.cause, "", ""] = model.blind.text
-    if (canary := model.canary) and canary.decided and not canary.passed:
+    if (canary := model.canary) and canary.verdict == "failed":
         said["canary", "failed", "", ""] = canary.reason
     found = [f for window in sorted(model.windows, key=lambda w: w.events) for f in window.flagged]
     # An alert on the whole model has no other source of words, so those come before the features.

@@ -92,7 +92,11 @@ class History(msgspec.Struct, frozen=True):
 
     @staticmethod
     def decode(data: bytes) -> "History":
-        return msgspec.msgpack.decode(zlib.decompress(data), type=History)
+        """What another version stored differently is dropped: no verdict rests on it."""
+        try:
+            return msgspec.msgpack.decode(zlib.decompress(data), type=History)
+        except msgspec.ValidationError:
+            return History()
 
     def _with_features(self, features: tuple[str, ...]) -> "History":
         if features == self.features:

@@ -8,6 +8,7 @@ from monitor.export.history import History
 from monitor.export.status import ModelStatus, Status
 from monitor.export.views import (
     Data,
+    canary_view,
     history_view,
     incident_view,
     local,
@@ -80,7 +81,7 @@ def _model_view(
         notices.append(f"There is no window “{asked['window']}” here.")
     shown, verdict = window_view(window, [asked.get("segment", "")]), verdicts[window]
     if verdict.status != shown["status"]:
-        headline = _HEADLINES[verdict.status]
+        headline = _HEADLINES.get(verdict.status, "A fault is over, but not all is well")
         shown |= {"status": verdict.status, "headline": headline, "notes": [verdict.text]}
     if trouble and trouble is not verdict:
         notices.append(f"{_HEADLINES[trouble.status]}: {trouble.text}")
@@ -111,8 +112,7 @@ def _model_view(
             *model.labels.items(),
         ],
         "tabs": [{"name": w.name, "status": verdicts[w].status} for w in verdicts],
-        "canary": _canary(model),
-        "windows": [shown],
+        "windows": [shown | {"canary": canary_view(model.canary)}],
         "incidents": incidents,
         "history": history_view(past.moments, past.features, window, HISTORY_ROWS, wanted),
     }
@@ -121,8 +121,8 @@ def _model_view(
 def _model_verdict(status: Status, model: ModelStatus) -> Verdict:
     trouble = _trouble(status, model)
     verdicts = [_window_verdict(model, window, trouble) for window in model.windows]
-    if (canary := _canary(model)) and canary["status"] == "failed":
-        verdicts.append(Verdict("failed", canary["reason"]))
+    if model.canary and model.canary.verdict == "failed":
+        verdicts.append(Verdict("failed", model.canary.reason))
     return min(verdicts, key=lambda verdict: verdict.rank)
 
 
@@ -140,7 +140,9 @@ def _window_verdict(model: ModelStatus, window: WindowReport, trouble: Verdict |
         for incident in model.history.get(newest.name, History()).ended
         if incident.finding.broken and (incident.end_ms or 0) > (window.start_ms or 0)
     } - {finding.what for finding in newest.flagged if finding.broken}
-    if newest is not window and not trouble and all(f.what in over for f in flagged):
+    if newest is not window and not trouble:
+        flagged = [finding for finding in flagged if finding.what not in over]
+    if not flagged:
         text = f"{own['headline']} in {window.name}, but no longer in the last {newest.name}"
         return Verdict("mended", text)
     worst = flagged[0]
@@ -163,14 +165,6 @@ def _trouble(status: Status, model: ModelStatus) -> Verdict | None:
     if blind:
         return Verdict("silent", blind.text)
     return Verdict("waiting", model.waiting) if model.waiting else None
-
-
-def _canary(model: ModelStatus) -> Data | None:
-    if not (canary := model.canary):
-        return None
-    status = "passed" if canary.passed else "failed" if canary.decided else "undecided"
-    about = {"against": canary.against, "events": canary.events, "reason": canary.reason}
-    return {"status": status, **about}
 
 
 def _notices(status: Status) -> list[str]:

@@ -63,7 +63,7 @@ def print_timeline(results: Iterable[WindowReport]) -> None:
         canary = window.canary if window.canary and window.canary.events else canary
     console.print(_totals(windows, flags), soft_wrap=True)
     if canary:  # as it stood while it last had traffic
-        verdict = "passed" if canary.passed else "failed" if canary.decided else "is undecided"
+        verdict = canary.verdict if canary.decided else "is undecided"
         line = f"The canary {verdict}, with {canary.events:,} events: {canary.reason}."
         console.print(plain(line, "bold"), soft_wrap=True)
 

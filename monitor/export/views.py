@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -12,9 +12,11 @@ import numpy as np
 from monitor.drift.explain import listed
 from monitor.drift.report import (
     LEVELS,
+    CanaryReport,
     ClassifierReport,
     FeatureScore,
     Finding,
+    QualityReport,
     SegmentScore,
     WindowReport,
     ranked,
@@ -42,6 +44,7 @@ def summary(window: WindowReport) -> Data:
         skewed = sum(feature.skewed for feature in window.features)
         facts += [f"{skewed:,} of {len(window.features):,} features skewed"]
         facts += ["calibrated thresholds"] * window.calibrated
+    facts += [f"{name} {figure}" for name, figure in prediction_figures(window).items()]
     return {"status": status, "headline": headline, "notes": notes, "facts": [*filter(None, facts)]}
 
 
@@ -79,7 +82,8 @@ def window_view(
             for each in window.segments
         ],
         "classifier": classifier and _classifier(classifier, window),
-        "quality": _quality(window),
+        "quality": window.quality and _quality(window.quality),
+        "canary": canary_view(window.canary),
     }
 
 
@@ -123,6 +127,10 @@ def incident_view(incident: Incident, ongoing: bool, zone: str) -> Data:
     }
 
 
+def canary_view(canary: CanaryReport | None) -> Data | None:
+    return asdict(canary) | {"status": canary.verdict} if canary else None
+
+
 def tally(statuses: Iterable[str]) -> str:
     """`1 broken, 2 skewed, 5 ok`, in the order given."""
     return ", ".join(f"{n:,} {status}" for status, n in Counter(map(word, statuses)).items())
@@ -156,7 +164,7 @@ def _tick(window: WindowReport) -> str:
     midnight = datetime.fromtimestamp(start_ms / 1000, ZoneInfo(zone)).time() == time()
     if midnight and abs(end_ms - start_ms - DAY_MS) <= HOUR_MS:
         return local(start_ms, zone, "%Y-%m-%d")
-    return f"to {local(end_ms, zone)}"
+    return local(end_ms, zone).replace(" ", "\nto ")
 
 
 def _line(name: str, moments: Sequence[Moment]) -> Data:
@@ -185,8 +193,8 @@ def _feature(feature: FeatureScore, window: WindowReport) -> Data:
         "since": local(feature.since_ms, window.timezone),
         "impact": "" if feature.impact is None else f"{feature.impact:.3f}",
         **{name: f"{share:.1%}" for name, share in shares.items() if share is not None},
-        **{name.replace("_", " "): f"{value:.3g}" for name, value in feature.distances.items()},
-        "examples": "; ".join(f"partition {p}, offset {offset}" for p, offset in feature.examples),
+        **{name.replace("_", " "): f"{value:.4g}" for name, value in feature.distances.items()},
+        "examples": "\n".join(f"partition {p}, offset {at}" for p, at in sorted(feature.examples)),
     }
     return {
         "name": feature.name,
@@ -240,22 +248,12 @@ def _classifier(classifier: ClassifierReport, window: WindowReport) -> Data:
     }
 
 
-def _quality(window: WindowReport) -> Data | None:
-    facts, quality = prediction_figures(window), window.quality
-    sources = (
-        {name: values for name, values in quality.sources.items() if values} if quality else {}
-    )
+def _quality(quality: QualityReport) -> Data:
+    sources = {name: values for name, values in quality.sources.items() if values}
     metrics = dict.fromkeys(metric for values in sources.values() for metric in values)
-    return (
-        {
-            "status": "degraded" if quality and quality.degraded else None,
-            "facts": list(facts.items()),
-            "sources": list(sources),
-            "metrics": [
-                [name, *(values.get(name) for values in sources.values())] for name in metrics
-            ],
-            "notes": quality.notes if quality else (),
-        }
-        if facts or quality
-        else None
-    )
+    return {
+        "degraded": quality.degraded,
+        "sources": list(sources),
+        "metrics": [[name, *(values.get(name) for values in sources.values())] for name in metrics],
+        "notes": quality.notes,
+    }

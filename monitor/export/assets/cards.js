@@ -58,14 +58,12 @@ function Classifier({ auc, limit, level, reason, rows, importance, note }) {
   <//>`;
 }
 
-function Quality({ status, facts, sources, metrics, notes }) {
+function Quality({ degraded, sources, metrics, notes }) {
   const rows = metrics.map(
     ([name, ...values]) =>
       html`<tr><th scope="row">${name}</th>${values.map((value) => html`<td>${figure(value)}</td>`)}</tr>`,
   );
-  const title = rows.length ? "Prediction and quality" : "Prediction";
-  return html`<${Card} kind="side quality" title=${title} aside=${status && html`<${Status} status=${status} />`}>
-    <${Facts} facts=${facts} />
+  return html`<${Card} kind="side quality" title="Quality" aside=${degraded && html`<${Status} status="degraded" />`}>
     ${rows.length > 0 && html`<${Table} kind="figures" header=${["metric", ...sources]}>${rows}<//>`}
     ${notes.map((note) => html`<p class="quiet">${sentence(note)}</p>`)}
   <//>`;
@@ -74,7 +72,7 @@ function Quality({ status, facts, sources, metrics, notes }) {
 const Canary = ({ status, against, events, reason }) =>
   html`<${Card} kind="side canary" title="Canary" aside=${html`<${Status} status=${status} />`}>
     <p>${sentence(reason)}</p>
-    <p class="quiet">${count(events)} events so far, against <${Link} to=${{ model: against }}>${against}<//></p>
+    <p class="quiet">${count(events)} events so far, against ${against}</p>
   <//>`;
 
 function Grid({ title, header, rows }) {

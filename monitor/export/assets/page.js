@@ -93,10 +93,10 @@ const Title = ({ view, here }) =>
     </nav>`}
   </div>`;
 
-const Lead = ({ view, shown, here }) =>
+const Lead = ({ shown, here }) =>
   html`<div class="lead">
     <${Verdict} shown=${shown} here=${here} />
-    ${view.canary && html`<${Canary} ...${view.canary} />`}
+    ${shown.canary && html`<${Canary} ...${shown.canary} />`}
     ${shown.quality && html`<${Quality} ...${shown.quality} />`}
     ${shown.classifier && html`<${Classifier} ...${shown.classifier} />`}
   </div>`;
@@ -128,7 +128,7 @@ function Printed({ view, selected = 0 }) {
   const inFull = (shown) =>
     html`<article class=${view.summary ? "sheet" : ""}>
       ${view.summary && html`<h2>${shown.period}</h2>`}
-      <${Lead} view=${view} shown=${shown} here=${here} />
+      <${Lead} shown=${shown} here=${here} />
       ${shown.segments?.length > 0 && html`<${Segments} here=${here} segments=${shown.segments} />`}
       <${PrintedFeatures} view=${view} features=${shown.features ?? []} />
       ${shown.segments?.map(({ name, features = [] }) => features.length > 0 && html`
