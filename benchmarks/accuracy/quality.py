@@ -18,7 +18,7 @@ from sklearn import metrics
 
 from benchmarks.accuracy.models import LABEL, SCORE, TIME, Served, served
 from benchmarks.environments import NO_TELEMETRY, python_of
-from monitor.api import Baseline
+from monitor.api import Baseline, replay
 from monitor.drift.rules import Rules
 from monitor.engine import Engine
 from monitor.features.keys import keys_of
@@ -57,12 +57,18 @@ def counted(rows: pd.DataFrame, baseline: Baseline) -> Window:
 
 
 def impact(model: Served) -> pd.DataFrame:
-    """A row for each fault, put into the window that follows a few clean ones."""
+    """A row for each fault, put into the window that follows a few clean ones.
+
+    A feature that is broken there with no fault is left out, since it has no true change to match.
+    """
     *clean, rows = windows(model.live)[: CLEAN_WINDOWS + 1]
     engine, found = Engine(model.baseline, Rules()), []
     for own in clean:
         engine.judge.learn(counted(own, model.baseline))
-    for name, column in faults(model, rows):
+    already = {
+        own.name for own in engine.score(counted(rows, model.baseline)).features if own.broken
+    }
+    for name, column in (own for own in faults(model, rows) if own[0] not in already):
         faulty = model.scored(rows.assign(**{name: column}))
         scores = engine.score(counted(faulty, model.baseline)).features
         score = next(score for score in scores if score.name == name)
@@ -146,7 +152,8 @@ def report_estimated(models: list[Served]) -> None:
     for model, theirs in zip(models, cbpe(models), strict=True):
         own = windows(model.live)
         true = pd.DataFrame([truth(rows, True) for rows in own])
-        reports = [model.baseline.score(rows.drop(columns=LABEL)).quality for rows in own]
+        unlabelled = pd.concat(own).drop(columns=LABEL)
+        reports = [each.quality for each in replay(unlabelled, model.baseline, WINDOW_ROWS)]
         ours = pd.DataFrame([report.estimated or {} for report in reports], columns=list(errors))
         for metric, by_model in errors.items():
             guesses = {"skewd": ours[metric], "CBPE": theirs[metric]}

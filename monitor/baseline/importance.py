@@ -101,7 +101,9 @@ def learned_importance(
         if schema.is_part[i] or (isinstance(feature, Categorical) and _pooled(feature, codes[:, i]))
     }
     packed = {schema.names[i]: pack(own.astype(np.float32)) for i, own in effects.items()}
-    return Importance(_shares(moves, schema), packed, tuple(sorted(coarse)))
+    return Importance(
+        _shares(moves, schema), packed, dict.fromkeys(sorted(coarse), surrogate.unexplained)
+    )
 
 
 def _pooled(feature: Categorical, codes: Codes) -> bool:

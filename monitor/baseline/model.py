@@ -54,7 +54,9 @@ class Reference:
 class Importance(msgspec.Struct, frozen=True):
     shares: dict[str, float]  # by column, adding up to 1; one that is not here has an unknown share
     effects: dict[str, Packed] = {}  # by feature, where they were learned: see `Surrogate.effects`
-    coarse: tuple[str, ...] = ()  # columns that may matter more than their codes can show
+    # Columns that their codes show only roughly, with the share of decisions that the surrogate
+    # could not explain, and that may therefore hang on them.
+    unexplained: dict[str, float] = {}
 
 
 class Quality(msgspec.Struct, frozen=True):

@@ -38,7 +38,7 @@ MOST_FEATURES = 100  # of a wider table, the rest count as unused
 MOST_CLASSES = 8  # the rest are learned as one
 MOST_PREDICTIONS = 400_000  # in trying values on rows
 TRIED_ROWS = (200, 3000)
-RARE_DECISION = 0.05  # a rarer one stands for this share of the rows, those nearest to it
+RARE_DECISION = 0.02  # a rarer one stands for this share of the rows, those nearest to it
 
 Inputs = NDArray[np.float32]
 
@@ -121,6 +121,7 @@ class Surrogate:
             max_iter=TREES // (max(2, len(self._classes) // 2) if target.classes else 1),
             learning_rate=0.15,
             min_samples_leaf=10,
+            max_features=0.5,  # so that features which say the same share the credit
             l2_regularization=1.0,
             categorical_features=[isinstance(self._features[i], Categorical) for i in self._used],
             early_stopping=False,
@@ -129,6 +130,8 @@ class Surrogate:
         self.held_out = rows[:held]
         self.guesses = self._predict(self._inputs(codes[:held]))
         self.skill = _skill(values[:held], self.guesses, target.classes)
+        # The share of decisions that it gets wrong.
+        self.unexplained = float(self._changes(values[:held], self.guesses)[1].mean())
 
     def effects(self) -> dict[int, Floats]:
         """For each feature that it uses, two arrays of cells by cells.
@@ -211,7 +214,11 @@ def _stand_ins(feature: Feature, cell: int, zero: int) -> Codes:
     """Codes for a cell that training has no rows in."""
     if not isinstance(feature, Numeric):
         own = [UNSEEN + i for i, bin_ in enumerate(feature.code_bins) if FIRST_VALUE + bin_ == cell]
-        return np.array(own or [MISSING], np.uint8)
+        # Libraries differ in which category they take an unknown one for.
+        any_ = range(UNSEEN + 1, feature.code_count)
+        return np.array(
+            own if cell >= FIRST_VALUE and own != [UNSEEN] else [MISSING, *any_], np.uint8
+        )
     if cell < FIRST_VALUE:  # some libraries read a null as 0, and some follow the majority
         return np.array([zero, MISSING], np.uint8)
     lowest = feature.edges[cell - FIRST_VALUE - 1] if cell > FIRST_VALUE else -np.inf

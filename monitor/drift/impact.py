@@ -49,8 +49,7 @@ def _weighed(
             score,
             importance=importance.shares.get(score.name),
             impact=own[0] if own else None,
-            critical=score.broken
-            and (not own or own[1] >= MATTERS or together or score.name in importance.coarse),
+            critical=score.broken and (not own or own[1] >= MATTERS or together),
         )
         for score, own in zip(scores, effects, strict=True)
     )
@@ -63,8 +62,10 @@ def _effect(
     schema, importance = baseline.schema, baseline.importance
     if not importance or score.prediction or score.name not in importance.shares:
         return None
+    hidden = importance.unexplained.get(score.name, 0) * _moved(score)
     if score.name not in importance.effects:
-        return (_moved(score) * importance.shares[score.name],) * 2
+        impact = _moved(score) * importance.shares[score.name]
+        return impact, impact + hidden
     i = schema.names.index(score.name)
     own = slice(*schema.cell_starts[i : i + 2])
     expected = score.before  # a break is weighed without any drift that came before it
@@ -75,7 +76,7 @@ def _effect(
     if not deficit.any():
         return 0.0, 0.0
     moved, flipped = deficit / deficit.sum() @ importance.effects[score.name].unpack() @ surplus
-    return float(moved), float(flipped)
+    return float(moved), float(flipped + hidden)
 
 
 def _expected_cells(score: FeatureScore, training: Floats, i: int, baseline: Baseline) -> Floats:
@@ -100,13 +101,13 @@ def _dependence_matters(classifier: ClassifierReport, baseline: Baseline) -> boo
     if not (importance and classifier.broken_pair):
         return True
     for name in classifier.broken_pair:
-        if name == schema.prediction or name in importance.coarse:
+        if name == schema.prediction:
             return True
         flipped = importance.shares.get(name, 1.0)
         if name in importance.effects:
             i = schema.names.index(name)
             counts = baseline.counts.sum(axis=0)[slice(*schema.cell_starts[i : i + 2])]
             flipped = counts @ importance.effects[name].unpack()[1] @ counts / counts.sum() ** 2
-        if flipped >= MATTERS:
+        if flipped + importance.unexplained.get(name, 0) >= MATTERS:
             return True
     return False
