@@ -148,9 +148,6 @@ class Past(msgspec.Struct, frozen=True, array_like=True):
         since_ms = self.skewed_since_ms
         return np.where(since_ms == NO_TIME, self.broken_since(now), since_ms)
 
-    def usual_rows(self) -> float:
-        return float(np.median(self.rows[-ENOUGH_WINDOWS:])) if len(self.rows) else np.inf
-
     def newest_known(self, column: int) -> Floats | None:
         known = np.flatnonzero(self.known[:, column])
         return self.shares[known[-1]].astype(np.float32) if len(known) else None

@@ -19,7 +19,7 @@ from monitor.drift.checks import (
     Layout,
     rows_of,
 )
-from monitor.drift.past import BreakDetector, Past, Verdict
+from monitor.drift.past import ENOUGH_WINDOWS, BreakDetector, Past, Verdict
 from monitor.drift.rules import Rules
 from monitor.drift.training import Training
 from monitor.psi import THRESHOLD, psi_terms
@@ -123,7 +123,7 @@ class FeatureJudge:
         past = detector.past(window)
         breaks = detector.judge(window, rows, shares, reference, training.compare)
         significant = breaks.significant & judged
-        worth = 1 / (1 / rows + _burst(breaks, past) ** 2)
+        worth = 1 / (1 / rows + _burst(layout, breaks, past) ** 2)
         if worth < 0.99 * rows and breaks.broken.any():
             again = detector.judge(window, worth, shares, reference, training.compare)
             significant &= again.significant
@@ -133,11 +133,14 @@ class FeatureJudge:
         return Verdicts(counts, exact, terms, psi, limits, failed, breaks, past, worth)
 
 
-def _burst(verdict: Verdict, past: Past) -> float:
+def _burst(layout: Layout, verdict: Verdict, past: Past) -> float:
     """The share of the rows that may all come from one user, and so count as one.
 
-    A fault overwrites rows. A burst adds them, and floods several features at once.
+    A fault overwrites rows. A burst adds them, and swells a cell of several features at once.
     """
-    added = 1 - past.usual_rows() / verdict.rows
-    floods = np.sort(np.nan_to_num(verdict.sizes[ROW["flood"]]))
-    return float(np.clip(added, 0, floods[-2])) if len(floods) > 1 else 0.0
+    rows, cells = past.rows[-ENOUGH_WINDOWS:], past.shares[-ENOUGH_WINDOWS:, : layout.cells]
+    if not len(rows) or len(layout.starts) < 2:
+        return 0.0
+    usual = np.argsort(rows)[len(rows) // 2]
+    swollen = np.sort(layout.largest(verdict.shares[: layout.cells] - cells[usual]))
+    return float(np.clip(1 - rows[usual] / verdict.rows, 0, swollen[-2]))
