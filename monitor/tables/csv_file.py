@@ -141,9 +141,11 @@ class _File:
     def _first_fault(self) -> InputError | None:
         """Arrow counts rows, and people look for lines."""
         path, dialect, width = self._text.path, self._layout.dialect, len(self._fields)
+        unclosed = None
         for line, last_line, cells in rows_of(self._lines(), dialect):
-            if cells is None and last_line > line:
-                return InputError(f"{path}: the quote opened on line {line} is never closed")
+            unclosed = line if cells is None else None
+            if unclosed and last_line > line:
+                break
             ragged = cells and len(cells) != width and not self._is_remark("".join(cells))
             if ragged and line > self._layout.skip_lines:
                 return InputError(
@@ -151,7 +153,8 @@ class _File:
                     f"may be cut short, or a value that holds {dialect.delimiter!r} may lack "
                     "quotes: mend or delete the line, or see --delimiter and --header-line"
                 )
-        return None
+        message = f"{path}: the quote opened on line {unclosed} is never closed"
+        return InputError(message) if unclosed else None
 
     def _without_junk(self, rows: pa.RecordBatch, last: bool) -> pa.RecordBatch:
         if header := self._layout.header:

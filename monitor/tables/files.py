@@ -9,6 +9,7 @@ import io
 import lzma
 import os
 import re
+import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -148,11 +149,15 @@ class PlainText:
         self.path = self.readable = path
         packed = is_compressed(path) and path.suffix not in _STREAMED
         if change or packed or encoding != "utf-8" or not str(path.absolute()).isprintable():
-            self._copy = NamedTemporaryFile("w", encoding="utf-8", newline="")  # noqa: SIM115
-            self.readable = Path(self._copy.name)
-            with open_text(path, encoding, newline="") as text, temporary_space():
-                self._copy.writelines(map(change or str, text))
-                self._copy.flush()
+            with (
+                temporary_space(),
+                NamedTemporaryFile("w", encoding="utf-8", newline="", delete=False) as copy,
+                open_text(path, encoding, newline="") as text,
+            ):
+                self.readable = Path(copy.name)
+                weakref.finalize(self, self.readable.unlink, missing_ok=True)
+                with temporary_space():
+                    copy.writelines(map(change or str, text))
 
     def open(self) -> pa.NativeFile:
         return pa.input_stream(self.readable.absolute(), _STREAMED.get(self.readable.suffix))

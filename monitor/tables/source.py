@@ -46,9 +46,10 @@ def open_table(
         part, counters = _scanned(part, options, like, hasty=False)
     inference = Inference(part, counters, options)
     found = {name: inference.conversion(name) for name in counters}
-    for name in found.keys() - options.numeric - options.categorical if like else ():
+    if like:
         words = options.missing is None
-        found[name] = as_declared(part, name, counters[name].shapes, found[name], like, words)
+        for name in found.keys() - options.numeric - options.categorical:
+            found[name] = as_declared(part, name, counters[name].shapes, found[name], like, words)
 
     def read(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
         for batch in part.read(names):

@@ -51,7 +51,7 @@ class Table:
                 log.warning("%s: column %r %s", self.name, name, note)
         with progress_bar() as bar:
             task = bar.add_task(f"{label} {self.name}", total=self.rows)
-            for batch in gathered(self.read(names), batch_rows(len(names)) // 4):
+            for batch in ahead(gathered(self.read(names), batch_rows(len(names)) // 4)):
                 yield batch
                 bar.advance(task, batch.num_rows)
 

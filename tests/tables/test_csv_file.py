@@ -76,6 +76,8 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
         (CLEAN.replace(".", ","), "line 2 has 4 field"),
         ("price\n1,5\n7,5\n3,5\n", "line 2 has 2 field"),
         (CLEAN.replace(",2.25", ',"2.25'), "quote opened on line 3"),
+        (CLEAN.replace(",3.5", ',"3.5'), "quote opened on line 5"),
+        (CLEAN.replace(",Lyon", ',"Lyon', 1), "quote opened on line 3"),
         (CLEAN.replace("price", "age"), "more than one column named 'age'"),
         (CLEAN.replace("\n", "\nyears,,EUR\n", 1), "lines 1 and 2 both look like headers"),
         (CLEAN.replace("\n", "\n-,,-\n", 1), "lines 1 and 2 both look like headers"),

@@ -119,8 +119,8 @@ def _by_distribution(
         for name in (*a.columns, *b.columns)
     }
     for own in baseline.schema.derived if baseline else ():  # the bounds of a text would quote it
-        sides = (of.profiles[own.name] for of in (of_a, of_b))
-        columns[own.name] = Column(*(replace(side, min=None, max=None) for side in sides), None)
+        in_a, in_b = (replace(of.profiles[own.name], min=None, max=None) for of in (of_a, of_b))
+        columns[own.name] = Column(in_a, in_b, None)
     found = [*findings.of_schemas(a.table, b.table, columns, options)]
     for name in (name for name in shared if name in unscored):
         found += findings.of_unscored(name, columns[name], *samples, rows)

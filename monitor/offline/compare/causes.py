@@ -134,7 +134,7 @@ def _formula(scale: float, shift: float) -> str:
     divisor = round(1 / scale) if 1e-12 < scale < 1 else 0
     if not shift and abs(divisor * scale - 1) < 1e-5:
         return f"B is A divided by {divisor}"
-    times = {1: "A", -1: "minus A"}.get(scale, f"{scale:.12g} times A")
+    times = {1.0: "A", -1.0: "minus A"}.get(scale, f"{scale:.12g} times A")
     plus = f" {'plus' if shift > 0 else 'minus'} {abs(shift):.12g}" if shift else ""
     return f"B is {times}{plus}"
 

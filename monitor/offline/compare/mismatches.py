@@ -17,7 +17,6 @@ from monitor.offline.compare.sides import CompareOptions, Side
 from monitor.offline.compare.stale import owners_among, stale_causes
 from monitor.offline.compare.tolerance import Tolerance, differences
 from monitor.tables.columns import kind_of
-from monitor.tables.table import ahead
 
 SAMPLE_ROWS = 400  # of each column's mismatches, and five times as many of all pairs
 _SAMPLE_BYTES = 64 << 20
@@ -76,20 +75,16 @@ class _Column:
 def row_by_row(
     a: Side, b: Side, shared: Sequence[str], pairing: Pairing, options: CompareOptions
 ) -> RowByRow:
-    key, given = pairing.keys.columns, (options.rtol, options.atol)
-    columns = {}
-    for name in (name for name in shared if name not in key):
-        types = (side.table.schema.field(name).type for side in (a, b))
-        tolerance = Tolerance.of_types(*types, options.exact)
-        if options.rtol is not None:
-            tolerance = Tolerance(options.rtol, tolerance.atol if options.rtol else 0)
-        if options.atol is not None:
-            tolerance = replace(tolerance, atol=options.atol)
-        columns[name] = _Column(tolerance, options.exact or given != (None, None))
+    key, given = pairing.keys.columns, (options.rtol, options.atol) != (None, None)
+    columns = {
+        name: _Column(_tolerance(a, b, name, options), settled=options.exact or given)
+        for name in shared
+        if name not in key
+    }
     timed = [name for name in a.columns if kind_of(a.table.schema.field(name).type) == "time"]
 
     profilers = Profiler(a), Profiler(b)
-    of_a, of_b = (ahead(profiler.batches()) for profiler in profilers)
+    of_a, of_b = (profiler.batches() for profiler in profilers)
     of_b = (batch.select(shared) for batch in of_b)
     pool, usual, differing, size = _Pool(), _Least(), 0, 0
     for left, right, draws in paired_batches(pairing, of_a, of_b, b.table.rows):
@@ -122,6 +117,14 @@ def row_by_row(
     }
     profiles = profilers[0].profiles(), profilers[1].profiles()
     return RowByRow(replace(pairing.keys, differing=differing), profiles, mismatches)
+
+
+def _tolerance(a: Side, b: Side, name: str, options: CompareOptions) -> Tolerance:
+    in_a, in_b = (side.table.schema.field(name).type for side in (a, b))
+    tolerance = Tolerance.of_types(in_a, in_b, options.exact)
+    if options.rtol is not None:
+        tolerance = Tolerance(options.rtol, tolerance.atol if options.rtol else 0)
+    return tolerance if options.atol is None else replace(tolerance, atol=options.atol)
 
 
 class _Pool:

@@ -43,9 +43,8 @@ class _Index:
         self.sorted = keys[order]
         first = np.append(True, self.sorted[1:] != self.sorted[:-1])[: len(keys)]
         self.repeated = np.unique(self.sorted[~first])
-        self.keys, self.rows = (
-            (self.sorted, order) if first.all() else (self.sorted[first], order[first])
-        )
+        self.keys: Keys = self.sorted[first] if len(self.repeated) else self.sorted
+        self.rows: Ints = order[first] if len(self.repeated) else order
         self.varied = self.variants = self.repeated[:0]
         if contents is not None and len(keys):
             contents = contents[order]

@@ -69,7 +69,8 @@ def scan(side: Side, shared: Sequence[str], narrowed: Mapping[str, Change]) -> S
     size = np.clip(SAMPLE_VALUES // max(len(shared), 1), *SAMPLE_ROWS)
     share = size / max(side.table.rows, 1)
     profiler, sampler = Profiler(side), RowSampler()
-    hashes, kept = [np.empty(0, np.uint64)], []
+    hashes = [np.empty(0, np.uint64)]
+    kept: list[pa.RecordBatch] = []
     draws: list[Floats] = [np.empty(0)]
     for batch in profiler.batches():
         rows = batch.select(shared)

@@ -41,10 +41,10 @@ def scores_of(
     a, b = changed(a, rounding), changed(b, rounding)
     if not (baseline := _fit(a, shared, options)):
         return None
-    sampled = (changed(open_table(sample), rounding) for sample in samples)
+    of_a, of_b = (changed(open_table(sample), rounding) for sample in samples)
     # The trees let go of the interpreter, so B is counted while they grow.
     with ThreadPoolExecutor(1) as background:
-        trees = background.submit(_trees, *sampled, baseline.schema, options.auc_threshold)
+        trees = background.submit(_trees, of_a, of_b, baseline.schema, options.auc_threshold)
         counts = _count(b, baseline.schema)
         expected = _expected(baseline, a, counts.cells.astype(np.float64) * a.rows / b.rows)
         rules = Rules(threshold=options.threshold, min_events=options.min_rows)
@@ -100,7 +100,8 @@ def _trees(a: Table, b: Table, schema: Schema, threshold: float) -> HeldOut | No
     from monitor.offline.compare.trees import held_out  # scikit-learn takes a second to load
 
     parts = (with_parts(side, schema.derived).read(schema.names) for side in (a, b))
-    return held_out(*map(pa.Table.from_batches, parts), schema, threshold)
+    of_a, of_b = map(pa.Table.from_batches, parts)
+    return held_out(of_a, of_b, schema, threshold)
 
 
 def _count(table: Table, schema: Schema) -> Counts:

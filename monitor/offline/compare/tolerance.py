@@ -91,9 +91,9 @@ class Tolerance:
 
     def exceeded(self, a: pa.Array, b: pa.Array) -> Bools:
         """Null equals null and NaN."""
-        if a.type == b.type and not pa.types.is_nested(a.type) and kind_of(a.type) != "other":
-            unequal = pc.not_equal(a, b) if a.type != pa.float16() else pa.repeat(True, len(a))
-            differs = np.array(unequal.fill_null(True))
+        no_kernel = kind_of(a.type) == "other" or a.type in (pa.null(), pa.float16())
+        if a.type == b.type and not no_kernel:
+            differs = np.array(pc.not_equal(a, b).fill_null(True))
             if differs.any():
                 differs &= ~(nulls_in(a) & nulls_in(b))
         else:

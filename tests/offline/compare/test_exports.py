@@ -139,6 +139,14 @@ def table_of(values):
     return pa.table({name: pa.array(own, COLUMNS[name][0]) for name, own in values.items()})
 
 
+def change_a_cell(values, name, r):
+    column, row = values[name], r.randrange(ROWS)
+    old = column[row]
+    while column[row] == old or not (old or column[row]):  # CSV may write "" as null
+        column[row] = COLUMNS[name][1](r)
+    return row
+
+
 def exported(source, table, path):
     WRITERS[path.name][0](table, str(path))
     return compare(source, path, exact=True)
@@ -156,8 +164,24 @@ def test_an_export_is_its_source_until_a_cell_changes(tmp_path, writer, seed):
     assert (result.differences, result.rows.identical) == ([], True)
 
     if names := [name for name in values if name != "null"]:
-        name, row = r.choice(names), r.randrange(ROWS)
-        old = values[name][row]
-        while values[name][row] == old or not (old or values[name][row]):  # CSV may lose ""
-            values[name][row] = COLUMNS[name][1](r)
+        change_a_cell(values, r.choice(names), r)
         assert exported(source, table_of(values), tmp_path / writer).verdict == "different"
+
+
+@pytest.mark.parametrize("writer", ["pandas.parquet", "duckdb.csv", "polars.jsonl"])
+def test_a_key_finds_the_one_changed_cell_of_each_type(tmp_path, writer):
+    r = random.Random(writer)
+    values = drawn([name for name in COLUMNS if name not in WRITERS[writer][1] | {"struct"}], r)
+    source = table_of(values).append_column("id", pa.array(range(ROWS)))
+    rows = {name: change_a_cell(values, name, r) for name in values if name != "null"}
+    export = table_of(values).append_column("id", source["id"])
+    WRITERS[writer][0](export, str(tmp_path / writer))
+    columns = compare(source, tmp_path / writer, key="id").columns
+    found = {name: [each.key["id"] for each in columns[name].mismatch.examples] for name in rows}
+    assert found == {name: [row] for name, row in rows.items()}
+
+
+def test_every_type_can_be_scored_or_checked():
+    r = random.Random(0)
+    a, b = (pa.concat_tables(table_of(drawn(COLUMNS, r)) for _ in range(5)) for _ in range(2))
+    assert compare(a, b).differences == []
