@@ -5,6 +5,9 @@ import io
 import os
 import sys
 from contextlib import suppress
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 
 import typer
 
@@ -35,15 +38,18 @@ app.command()(replay)
 app.command()(compare)
 
 
-class _WithoutPandas:
+class _WithoutPandas(Loader):
     """Arrow loads pandas wherever it is installed, only to see whether a value is one of its own.
 
     No command needs it, and it would take a third of the time on a small file.
     """
 
-    def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name=name)
+    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
+        """It is the import that fails: River looks for pandas, and takes no error for an answer."""
+        return ModuleSpec(name, self) if name == "pandas" else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        raise ModuleNotFoundError(name=module.__name__)
 
 
 def main() -> None:
