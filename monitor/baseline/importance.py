@@ -53,17 +53,29 @@ def _pairs(path: Path) -> list[tuple[str, object]]:
         raise InputError(f"it is over {MOST_BYTES >> 20} MB: is it the right file?")
     text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     if path.suffix.lower() in (".csv", ".tsv"):
-        delimiter = max(",;\t", key=text.partition("\n")[0].count)
-        rows = [row for row in csv.reader(io.StringIO(text, None), delimiter=delimiter) if row]
-        if not rows or any(len(row) not in (2, 3) for row in rows):  # the third is pandas' index
-            raise InputError("write two columns: each feature's name, and a number")
-        header = math.isinf(number_of(rows[0][-1])) or not rows[0][-2]
-        return [(row[-2].strip(), row[-1]) for row in rows[header:]]
+        return _csv_pairs(text)
     # Every scalar stays text, so that a feature may be named `no`. JSON is YAML, but for its tabs.
     node = yaml.compose(text.replace("\t", " "), yaml.BaseLoader)
     if not isinstance(node, yaml.MappingNode):
         raise InputError('map each feature\'s name to a number, like {"age": 0.4, "income": 0.6}')
     return [(str(key.value), value.value) for key, value in node.value]
+
+
+def _csv_pairs(text: str) -> list[tuple[str, object]]:
+    """With or without a header, pandas' index, or columns of remarks."""
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    lines = csv.reader(io.StringIO(text, None), delimiter=delimiter)
+    rows = [[cell.strip() for cell in row] for row in lines if "".join(row).strip()]
+    last = rows[-1] if rows else []
+    numbers = [i for i, cell in enumerate(last) if math.isfinite(number_of(cell))]
+    names = [i for i, cell in enumerate(last) if cell and i not in numbers]
+    if len(numbers) > 1 and not rows[0][0]:
+        numbers = numbers[1:]
+    if len(numbers) != 1 or not names or len({*map(len, rows)}) > 1:
+        raise InputError("write two columns: each feature's name, and one number")
+    pairs: list[tuple[str, object]] = [(row[names[0]], row[numbers[0]]) for row in rows]
+    header = not (pairs[0][0] and math.isfinite(number_of(pairs[0][1])))
+    return pairs[header:]
 
 
 def given_importance(given: dict[str, float], schema: Schema, notes: list[str]) -> Importance:

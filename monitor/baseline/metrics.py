@@ -72,7 +72,7 @@ def levels_of(task: Task, sums: Floats) -> Floats:
     stacked = np.stack([values[name] for name in CHECKS[task.kind]], axis=-1)
     if task.kind == "regression":
         return -np.log(np.maximum(stacked, task.scale * 1e-9))
-    return 2 * np.arcsin(np.sqrt(stacked.clip(0, 1)))
+    return np.asarray(2 * np.arcsin(np.sqrt(stacked.clip(0, 1))))
 
 
 @np.errstate(all="ignore")
@@ -92,7 +92,9 @@ def noise_of(task: Task, sums: Floats, reference: Floats) -> Floats:
         spread = np.fmax(own["rmse"] / own["mae"], usual["rmse"] / usual["mae"]) ** 2 - 1
         # However large it is, one outlier is no evidence.
         outliers = (1 + np.fmax(levels_of(task, reference) - levels_of(task, sums), 0)[..., 0]) ** 2
-        return (np.fmax(spread, 0.1) * outliers * inverse(outcome_count(sums)))[..., None]
+        return np.asarray(
+            (np.fmax(spread, 0.1) * outliers * inverse(outcome_count(sums)))[..., None]
+        )
     negatives, positives = (inverse(own.sum(axis=-1)) for own in misses_and_hits(sums))
     misses, hits = misses_and_hits(reference)
     auc = _placement_spread(hits, misses) * positives + _placement_spread(misses, hits) * negatives

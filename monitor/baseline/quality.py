@@ -213,7 +213,7 @@ def _calibrated(task: Task, hits: Floats, counts: Floats) -> Floats:
     rates = hits[seen] / counts[seen]
     if task.kind == "binary":
         rates = scipy.optimize.isotonic_regression(rates, weights=counts[seen]).x
-        return np.interp(np.arange(task.bins), seen, rates)
+        return np.asarray(np.interp(np.arange(task.bins), seen, rates))
     chances = np.full(task.bins, hits.sum() / counts.sum())
     chances[seen] = rates
     return chances

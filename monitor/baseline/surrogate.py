@@ -110,7 +110,8 @@ class Surrogate:
             classes, counts = np.unique(lesson, return_counts=True)
             common = classes[np.argsort(-counts, kind="stable")[:MOST_CLASSES]]
             lesson = np.where(np.isin(lesson, common), lesson, -np.inf)
-            self._classes, lesson = np.unique(lesson, return_inverse=True)
+            self._classes = np.unique(lesson)
+            lesson = self._classes.searchsorted(lesson).astype(np.float64)
         elif target.probability:
             lesson = logit(lesson.clip(1e-4, 1 - 1e-4))
         self._used = _most_telling(codes[held:], lesson)

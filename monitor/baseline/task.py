@@ -115,12 +115,13 @@ def _of_numbers(
     among_labels = len(values) <= MOST_NUMBERED_CLASSES and np.isin(values, labels).all()
     numbered = among_labels and (values == np.floor(values)).all()
     if len(outcomes.rows) == 2:
-        label = _binary_label(name, *sorted(outcomes.rows), outcomes.boolean)
+        first, second = sorted(outcomes.rows)
+        label = _binary_label(name, first, second, outcomes.boolean)
         if not outcomes.boolean:  # the positive class is the one that scores higher
             codes, known = codes_of(rows[name], label), np.isfinite(numbers)
             low, high = (numbers[known & (codes == code)] for code in (NEGATIVE, POSITIVE))
             if low.sum() * len(high) > high.sum() * len(low):
-                label = _binary_label(name, *sorted(outcomes.rows, reverse=True), False)
+                label = _binary_label(name, second, first, False)
             notes.append(f"{label.labels[1]!r} is taken as the positive class.")
         hard = numbered and len(values) == 2
         threshold = float(values[1]) if hard else options.decision_threshold

@@ -145,9 +145,9 @@ def overview(held: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if (model := held["model"]) and model["quality"]:
         metrics = ", ".join(f"{name} {value:.3g}" for name, value in model["quality"].items())
         yield "quality", f"against {model['label']}: {metrics}"
-    shares = Counter({n: f["importance"] for n, f in held["features"].items() if f["importance"]})
-    if shares:
-        yield "importance", _some([f"{name} {_percent(own)}" for name, own in shares.most_common()])
+    ranks = Counter({n: f["importance"] for n, f in held["features"].items() if f["importance"]})
+    if ranks:
+        yield "importance", _some([f"{name} {_percent(own)}" for name, own in ranks.most_common()])
     if segments := held["segments"]:
         shares = ", ".join(f"{name} {share:.0%}" for name, share in segments["shares"].items())
         yield "segments", f"by {segments['feature']}: {shares}"

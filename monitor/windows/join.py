@@ -195,8 +195,8 @@ class Join(msgspec.Struct):
         groups, size = panes * segments + pairs.segments, len(numbers) * segments
         scores, labels = pairs.scores.astype(np.float64), pairs.labels.astype(np.float64)
         sums = {OUTCOMES: task.outcome_sums(scores, labels, groups, size)} if size else {}
-        if self.counted_halvings:
-            sums[UNSAMPLED] = np.bincount(groups, None, size) * (2.0**self.counted_halvings - 1)
+        if more := 2**self.counted_halvings - 1:
+            sums[UNSAMPLED] = np.bincount(groups, None, size).astype(np.float64) * more
         no_events = np.zeros(self.rules.shape, np.int64)
         return {
             number * pane_ms: Counts.of(

@@ -58,8 +58,9 @@ def test_it_is_unknown_where_it_cannot_be_learned(rows, why):
         ("i.csv", ",0\nstrong,30\nweak,10\nidle,0\ngone,5\n"),
         ("i.csv", ",feature,gain\n0,strong,30\n1,weak,10\n2,idle,0\n3,gone,5\n"),
         ("i.csv", "strong;30\nweak;10\nidle;0\ngone;5"),
+        ("i.csv", "gain,feature,\n30,strong,\n,,\n10,weak,\n \n0,idle,\n5,gone,"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_it_is_read_from_a_file(tmp_path, name, text):
     (tmp_path / name).write_text(text)
@@ -77,6 +78,7 @@ def test_it_is_read_from_a_file(tmp_path, name, text):
         ("i.yaml", "strong: 1\nstrong: 2", "twice"),
         ("i.yaml", "Column_0: 1", "The features are 'strong'"),
         ("i.csv", "strong\nweak", "two columns"),
+        ("i.csv", "feature,gain,splits\nstrong,1,2", "one number"),
         ("i.csv", None, "cannot read"),
     ],
 )
