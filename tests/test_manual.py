@@ -39,10 +39,15 @@ def test_the_commands_work(tmp_path, monkeypatch, bootstrap, topic):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SKEWD_LISTEN", "127.0.0.1:0")
     rows = shuffled(flights("2013-01-01", "2013-01-22"))
-    rows = rows.append_column("label", [np.arange(len(rows)) % 2])
+    score = np.random.default_rng(0).random((2, len(rows)))
+    rows = rows.append_column("id", [np.arange(len(rows))]).append_column("score", [score[0]])
+    rows = rows.append_column("label", [score[1] < score[0]])
+    pq.write_table(rows[:3000], "served.parquet")
     pq.write_table(rows[:12_000], "train.parquet")
     pq.write_table(rows[12_000:], "test.parquet")
-    pq.write_table(events := flights("2013-01-22", "2013-01-23"), "events.parquet")
+    events = flights("2013-01-22", "2013-01-24")
+    events = events.append_column("score", [score[0, : len(events)]])
+    pq.write_table(events, "events.parquet")
     Path("skewd.yaml").write_text(ours(block("yaml")))
     with closing(connect(KafkaSettings((bootstrap,)))) as client:
         client.send(name, map(Outgoing, as_json(events)))
@@ -70,3 +75,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_architecture_names_files_that_exist():
+    named = re.findall(
+        r"`(?:monitor/)?([a-z_/]+\.py)`", (ROOT / "docs/architecture.md").read_text()
+    )
+    assert len(named) > 30
+    assert [name for name in named if not (ROOT / "monitor" / name).exists()] == []
