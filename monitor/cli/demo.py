@@ -23,7 +23,7 @@ def demo(
         str | None, typer.Option(metavar="HOST:PORT", help="Go through this Kafka broker.")
     ] = None,
     topic: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The topic to create there, beside NAME-outcomes.")
+        str | None, typer.Option(metavar="NAME", help="The topic to create, with NAME-outcomes.")
     ] = None,
     listen: Annotated[
         str | None,

@@ -38,23 +38,7 @@ app.command()(replay)
 app.command()(compare)
 
 
-class _WithoutPandas(Loader):
-    """Arrow loads pandas wherever it is installed, only to see whether a value is one of its own.
-
-    No command needs it, and it would take a third of the time on a small file.
-    """
-
-    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
-        """It is the import that fails: River looks for pandas, and takes no error for an answer."""
-        return ModuleSpec(name, self) if name == "pandas" else None
-
-    def exec_module(self, module: ModuleType) -> None:
-        raise ModuleNotFoundError(name=module.__name__)
-
-
 def main() -> None:
-    if "pandas" not in sys.modules:
-        sys.meta_path.insert(0, _WithoutPandas())
     gc.set_threshold(100_000)  # imports and batches make many objects, and few cycles
     if isinstance(sys.stdout, io.TextIOWrapper):  # users' names must print in any locale
         sys.stdout.reconfigure(errors="backslashreplace")

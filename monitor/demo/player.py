@@ -50,7 +50,7 @@ class Player:
     def days(self) -> Iterator[Day]:
         self.daemon.catch_up()
         midnight, sent = self._now, 0
-        for act, day in ((act, day) for act in ACTS for day in range(act.days)):
+        for act, day in ((each, day) for each in ACTS for day in range(each.days)):
             date = act.starts if act.starts and not day else midnight
             midnight = date + timedelta(days=1)
             flights = act.serve(between(self._flights, date, midnight))
