@@ -32,8 +32,6 @@ from monitor.cli.main import main
 try: main()
 except SystemExit as stop: assert stop.code == 1, "the sides differ"
 """
-    "from monitor.cli.main import main\ntry: main()\nexcept SystemExit as e: assert e.code == 1"
-)
 
 
 def csv(bench: Bench) -> Iterator[Row]:

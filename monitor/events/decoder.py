@@ -19,9 +19,7 @@ from monitor.kafka.client import Messages
 
 # Past this many times the widest model's paths, one type for all costs more than a skim.
 _MOST_PATHS = 2.5
-_CHUNK_BYTES = 5_000_000  # at most, unless one message is larger
-_JSON_CHUNK_BYTES = 1_500_000  # whose Python objects stay in the CPU's cache
-_CHUNK_MESSAGES = 1000  # are worth more than that, as they pay for the work on each column
+_CHUNK_BYTES = 5_000_000  # parsed at a time, unless one message is larger
 
 
 class Decoder:
@@ -85,9 +83,7 @@ class Parser:
         if self._schemas:
             groups = list(self._schemas.split(bodies, messages.headers, faults))
         for parse, (values, indexes) in groups:
-            for chunk in _chunks(
-                values, _JSON_CHUNK_BYTES if parse is self._json else _CHUNK_BYTES
-            ):
+            for chunk in _chunks(values):
                 parsed = indexes[chunk]
                 if len(values[chunk.start]) > MAX_BYTES:  # then it is alone in its chunk
                     faults.append((int(parsed[0]), TOO_LARGE))
@@ -100,13 +96,12 @@ class Parser:
                     yield documents, parsed
 
 
-def _chunks(bodies: Sequence[bytes], usual_bytes: int) -> Iterator[slice]:
+def _chunks(bodies: Sequence[bytes]) -> Iterator[slice]:
     ends = np.fromiter(map(len, bodies), np.int64, len(bodies)).cumsum()
     start = 0
     while start < len(bodies):
-        before = ends[start - 1] if start else 0
-        usual, most = ends.searchsorted([before + usual_bytes, before + _CHUNK_BYTES]).tolist()
-        yield slice(start, start := max(usual, min(most, start + _CHUNK_MESSAGES), start + 1))
+        fitting = int(ends.searchsorted((ends[start - 1] if start else 0) + _CHUNK_BYTES))
+        yield slice(start, start := max(fitting, start + 1))
 
 
 def _decode(
