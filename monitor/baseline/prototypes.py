@@ -30,6 +30,7 @@ OWN_BIN_SHARE = 0.01
 _RARE_WORD = 30  # texts; rarer words all weigh about the same, so that typos count for little
 _COUNTED_ITEMS = 100  # of one list, evenly spread
 _ROUNDS = 5
+_TEXT_SEEDS = 2  # clusters of words depend much on where they start, so more are kept
 _SUBSPACE_DIMENSIONS = 1024
 _UNUSED_DIRECTIONS = 32
 _ROUNDING = 0.01  # of a unit vector, which fewer digits could add
@@ -81,7 +82,8 @@ def fit_text(name: str, values: Sequence[object]) -> Text:
 
     weights = np.zeros((FOLDS, text.BUCKETS), np.uint8)
     dimensions = np.zeros((FOLDS, text.BUCKETS), np.uint16)
-    sums, prototypes = [], []
+    sums: list[sparse.csr_array] = []
+    prototypes = []
     for fold in range(FOLDS):
         own = words[folds != fold]
         counts = own.sum(axis=0)
@@ -91,7 +93,8 @@ def fit_text(name: str, values: Sequence[object]) -> Text:
         known = np.argsort(-counts, kind="stable")[: min(VOCABULARY, np.count_nonzero(counts))]
         dimensions[fold, known] = 1 + np.arange(len(known))
         rows = _to_units(own.multiply(weights[fold] * (dimensions[fold] > 0)).tocsr())
-        sums.append(_clusters(rows[np.diff(rows.indptr) > 0]))
+        rows = rows[np.diff(rows.indptr) > 0]
+        sums.append(sparse.vstack([_clusters(rows, seed) for seed in range(_TEXT_SEEDS)], "csr"))
         # The root lets a cluster's less common words count, so that a new wording is still near.
         prototypes.append(_to_units(sums[-1][:, known].sqrt()).toarray())
     padded = [np.pad(own, [(0, 0), (1, 0)]) for own in prototypes]
@@ -120,9 +123,9 @@ def fit_items(name: str, values: Sequence[object]) -> Items:
     )
 
 
-def _clusters(rows: Matrix) -> Matrix:
+def _clusters(rows: Matrix, seed: int = 0) -> Matrix:
     """The sum of each cluster's rows."""
-    labels = _k_means(rows, min(MOST_PROTOTYPES, rows.shape[0] // VALUES_PER_PROTOTYPE))
+    labels = _k_means(rows, min(MOST_PROTOTYPES, rows.shape[0] // VALUES_PER_PROTOTYPE), seed)
     return _sums(rows, labels)[np.bincount(labels) >= LEAST_MEMBERS]
 
 
@@ -149,11 +152,11 @@ def _with_far(column: Column, values: Sequence[object]) -> Column:
     return msgspec.structs.replace(column, topics=msgspec.structs.replace(column.topics, far=far))
 
 
-def _k_means(rows: Matrix, count: int) -> Ints:
+def _k_means(rows: Matrix, count: int, seed: int = 0) -> Ints:
     """Each row's cluster, by cosine (Dhillon and Modha, 2001)."""
     labels = np.zeros(rows.shape[0], np.int64)
     if count > 1:
-        centres = rows[np.random.default_rng(0).choice(len(labels), count, replace=False)]
+        centres = rows[np.random.default_rng(seed).choice(len(labels), count, replace=False)]
         for _ in range(_ROUNDS):
             cosines = rows @ _to_units(centres).T
             labels = (cosines.toarray() if scipy.sparse.issparse(cosines) else cosines).argmax(

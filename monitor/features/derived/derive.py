@@ -49,7 +49,7 @@ def parts_of(column: Derived, raw: Raw) -> Floats:
 
 def values_of(raw: Raw) -> Sequence[object]:
     """An Arrow list of floats becomes an array, which is far cheaper than a Python list."""
-    if isinstance(raw, Sequence | np.ndarray):
+    if isinstance(raw, Sequence):
         return raw
     inner = str(getattr(raw.type, "value_type", ""))
     floats = inner in ("halffloat", "float", "double") and "list" in str(raw.type)

@@ -76,11 +76,10 @@ def numbers_in(value: object, parser: Any = None) -> Sequence[Any] | NDArray[Any
         if len(value) > _LONGEST_TEXT:
             return np.inf
         text = value.encode(errors="replace") if isinstance(value, str) else bytes(value)
+        parser = parser or simdjson.Parser()
         if text.startswith(b"[") and text.find(b"[", 1) < 0:
             try:  # straight to an array, which costs half as much as making Python's floats
-                return np.frombuffer(
-                    (parser or simdjson.Parser()).parse(text).as_buffer(of_type="d")
-                )
+                return np.frombuffer(parser.parse(text).as_buffer(of_type="d"))
             except (ValueError, TypeError, RuntimeError):
                 pass
         return _numbers_in_text(text)
