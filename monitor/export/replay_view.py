@@ -13,8 +13,8 @@ import msgspec
 from monitor.drift.report import LEVELS, WindowReport
 from monitor.export.history import Incident, Moment, follow
 from monitor.export.page import check_page_path, encode, write_page
-from monitor.export.terminal import totals, verdicts
 from monitor.export.views import Data, history_view, incident_view, summary, window_view
+from monitor.export.wording import totals, verdicts
 
 MOST_PACKED_BYTES = 60_000_000  # of bins; half of it is kept for windows that start an incident
 MOST_HISTORY_POINTS = 500_000

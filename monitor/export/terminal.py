@@ -12,6 +12,7 @@ from rich.text import Text
 from monitor.drift.report import TRAINING, FeatureScore, QualityReport, WindowReport, ranked
 from monitor.durations import format_instant
 from monitor.errors import printable
+from monitor.export.wording import band, limit, prediction_figures, totals, verdicts, word
 
 _STYLES = {
     "ok": "green",
@@ -28,19 +29,10 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def band(psi: float) -> str:
-    return "stable" if psi < 0.1 else "moderate" if psi <= 0.25 else "significant"
-
-
 def stdout() -> Console:
     """A pipe or a file has no edge to wrap at."""
     console = Console(highlight=False)
     return console if console.is_terminal else Console(highlight=False, width=10_000)
-
-
-def limit(threshold: float) -> str:
-    """Every view and sentence gives a threshold with the same digits."""
-    return f"{threshold:.3g}"
 
 
 def print_timeline(results: Iterable[WindowReport]) -> None:
@@ -102,33 +94,6 @@ def _totals(windows: Counter[str], flags: Counter[tuple[bool, str]]) -> Text:
     return Text("\n").join([Text(f"\n{totals(windows)}", "bold"), *lines])
 
 
-def verdicts(window: WindowReport) -> list[str]:
-    """What a window counts as in the totals."""
-    counts_as = {
-        "scored" if window.state == "scored" else "unscored": True,
-        "skewed": window.status == "skewed",
-        "broken": window.broken,
-        "degraded": any(finding.level == "degraded" for finding in window.flagged),
-    }
-    return [name for name, holds in counts_as.items() if holds]
-
-
-def totals(windows: Counter[str]) -> str:
-    """Of their `verdicts`. Windows with no scores are not counted as good."""
-    if not windows["scored"]:
-        return (
-            f"None of the {windows['unscored']:,} windows had enough events: try a longer --window."
-        )
-    text = f"{windows['skewed']:,} of {windows['scored']:,} windows skewed"
-    if windows["broken"]:
-        text += f", {windows['broken']:,} of them broken"
-    if windows["degraded"]:
-        text += f"; quality fell in {windows['degraded']:,}"
-    if windows["unscored"]:
-        text += f"; {windows['unscored']:,} more had too few events (a longer --window holds more)"
-    return f"{text}."
-
-
 def print_bin_tables(results: Iterable[WindowReport]) -> None:
     """Each window's PSI, feature by feature and bin by bin, as model validators file it."""
     console = stdout()
@@ -150,17 +115,6 @@ def print_bin_tables(results: Iterable[WindowReport]) -> None:
         console.print()
 
 
-def prediction_figures(window: WindowReport) -> dict[str, str]:
-    prediction, figures = window.prediction, {}
-    if prediction and prediction.mean is not None:
-        figures["mean prediction"] = f"{prediction.mean:.4g}"
-    if prediction and prediction.positive_rate is not None:
-        figures["positive rate"] = f"{prediction.positive_rate:.1%}"
-    if window.quality and window.quality.labelled:
-        figures["outcomes"] = f"{window.quality.labelled:,}"
-    return figures
-
-
 def _model_lines(window: WindowReport) -> list[str]:
     lines = [f"{name} {figure}" for name, figure in prediction_figures(window).items()]
     if quality := window.quality:
@@ -177,10 +131,6 @@ def _quality_figures(quality: QualityReport) -> list[str]:
         + (f", baseline {usual[metric]:.3g}" if metric in usual else "")
         for metric, value in (values or {}).items()
     ]
-
-
-def word(level: str) -> str:
-    return "broken" if level == "critical" else level.replace("_", " ")
 
 
 def _reference(window: WindowReport) -> str:

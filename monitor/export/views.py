@@ -23,7 +23,7 @@ from monitor.drift.report import (
 )
 from monitor.durations import DAY_MS, HOUR_MS
 from monitor.export.history import Incident, Moment, score_table, worst_first
-from monitor.export.terminal import band, limit, prediction_figures, word
+from monitor.export.wording import band, limit, prediction_figures, word
 
 Data = dict[str, Any]
 
