@@ -5,9 +5,6 @@ import io
 import os
 import sys
 from contextlib import suppress
-from importlib.abc import Loader
-from importlib.machinery import ModuleSpec
-from types import ModuleType
 
 import typer
 
