@@ -13,10 +13,12 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.arrays import Bools, Floats
-from monitor.offline.compare.hashes import is_list, is_timed, nulls_in, split_seconds, value_bits
+from monitor.errors import InputError
+from monitor.offline.compare.hashes import is_list, is_timed, nulls_in, value_bits
 from monitor.offline.compare.scan import shown
 from monitor.offline.compare.tolerance import Precision, Tolerance, differences
 from monitor.tables.columns import kind_of, numbers_of
+from monitor.tables.times import NO_TIME, times_ms
 
 NEARLY_ALL = 0.95  # of the sampled mismatches, for a cause to be theirs
 BY_CHANCE = 1e-6  # that they would all lie in one place
@@ -140,10 +142,17 @@ def _formula(scale: float, shift: float) -> str:
 
 
 def _spelling(evidence: Evidence) -> str | None:
+    kinds = {kind_of(evidence.a.type), kind_of(evidence.b.type)}
+    if kinds == {"boolean"}:
+        return "B is the opposite of A" if evidence.ratio >= NEARLY_ALL else None
+    if kinds == {"number", "text"} and _nearly_all(
+        numbers_of(evidence.a) == numbers_of(evidence.b)
+    ):
+        return "only in type"
     if is_list(evidence.a.type) and is_list(evidence.b.type):
         a, b = ([list(map(repr, own)) for own in s.to_pylist()] for s in (evidence.a, evidence.b))
         rules = {"B is A in another order": lambda x, y: sorted(x) == sorted(y)}
-    elif {kind_of(evidence.a.type), kind_of(evidence.b.type)} == {"text"}:
+    elif kinds == {"text"}:
         a, b = evidence.a.to_pylist(), evidence.b.to_pylist()
         rules = {
             "only in case or spaces": lambda x, y: _folded(x) == _folded(y),
@@ -191,11 +200,10 @@ def _groups(evidence: Evidence) -> Iterator[_Place]:
 
 
 def _periods(evidence: Evidence) -> Iterator[_Place]:
-    for name, (first, last) in evidence.spans.items():
+    spans = {n: span for n, span in evidence.spans.items() if -6e10 < span[0] <= span[1] < 25e10}
+    for name, (first, last) in spans.items():
         usual = seconds_of(evidence.usual[name])
-        if not -6e10 < first <= last < 25e10:
-            continue
-        by = f" by `{name}`" if len(evidence.spans) > 1 else ""
+        by = f" by `{name}`" if len(spans) > 1 else ""
         early, late = (
             _is_unlikely(_share(inside, evidence), len(evidence.rows) - 1)
             for inside in (usual >= first, usual <= last)
@@ -208,7 +216,12 @@ def _periods(evidence: Evidence) -> Iterator[_Place]:
 
 
 def seconds_of(times: pa.Array) -> Floats:
-    return np.where(nulls_in(times), np.nan, split_seconds(times)[0])
+    """Of timestamps, or of text or numbers that stand for them. NaN for anything else."""
+    try:
+        ms = times_ms(times)
+    except InputError:
+        return np.full(len(times), np.nan)
+    return np.where(ms == NO_TIME, np.nan, ms // 1000)
 
 
 def _share(inside: Bools, evidence: Evidence) -> float:

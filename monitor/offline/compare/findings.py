@@ -107,9 +107,11 @@ def _tests(
     name: str, a: pa.Array, b: pa.Array
 ) -> Iterator[tuple[str, Callable[[pa.Array], Bools]]]:
     """Things that a value may be, each of which should be as common on both sides."""
-    if kind_of(a.type) == "time":
+    if kind_of(a.type) in ("time", "text") and np.isfinite(seconds := seconds_of(a)).mean() > 0.9:
         yield "is in January 1970", lambda own: abs(seconds_of(own) - 15 * 86400) <= 17 * 86400
         yield "is before 1901 or after 2200", lambda own: abs(seconds_of(own) / _YEAR - 81) > 150
+        long_ago = np.nanmin(seconds) - 20 * _YEAR
+        yield "is over 20 years before A's first", partial(_beyond, seconds_of, -1, long_ago)
     if _lengths(a) is not None and _lengths(b) is not None:
         yield "is empty", lambda own: np.asarray(_lengths(own) == 0)
         # Ids that count up gain a digit now and then.

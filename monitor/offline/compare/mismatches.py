@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.arrays import Bools, Floats, Keys
+from monitor.baseline.roles import named_like_time
 from monitor.offline.compare.causes import Evidence, cause_of, explain, seconds_of
 from monitor.offline.compare.hashes import nulls_in
 from monitor.offline.compare.pairs import EXAMPLES, Pairing, key_of, paired_batches
@@ -82,6 +83,7 @@ def row_by_row(
         if name not in key
     }
     timed = [name for name in a.columns if kind_of(a.table.schema.field(name).type) == "time"]
+    timed += [name for name in a.columns if named_like_time(name) and name not in timed]
 
     profilers = Profiler(a), Profiler(b)
     of_a, of_b = (profiler.batches() for profiler in profilers)
@@ -107,10 +109,12 @@ def row_by_row(
             facts = column.rows / pairing.keys.matched, column.spans, column.tolerance
             evidence[name] = Evidence(name, left, right[name], next(pool.rows(usual)), *facts)
     causes = {name: cause_of(own) for name, own in evidence.items()}
-    if timed and (unexplained := [own for name, own in evidence.items() if not causes[name]]):
+    unexplained = [own for name, own in evidence.items() if not causes[name]]
+    dated = [n for own in unexplained for n, (first, last) in own.spans.items() if first < last]
+    if dated:
         names = [name for name in a.columns if (name,) != key]
         owners = owners_among(unexplained[0].usual, names)
-        causes |= stale_causes(a.table, unexplained, owners, timed[0])
+        causes |= stale_causes(a.table, unexplained, owners, dated[0])
     mismatches = {
         name: _mismatch(column, evidence.get(name), causes.get(name), key)
         for name, column in columns.items()

@@ -179,6 +179,8 @@ SECONDS = 1_700_000_000 + 60 * np.arange(400)
     [
         (TIMES, pd.to_datetime(SECONDS, unit="ms", utc=True), "is in January 1970"),
         (TIMES, TIMES.mask(TIMES.index < 99, pd.Timestamp("1900-01-01", tz="UTC")), "before 1901"),
+        (TIMES.astype(str), SECONDS.astype("M8[ms]").astype(str), "is in January 1970"),
+        (TIMES, TIMES - pd.DateOffset(years=31), "over 20 years before"),
         (TIMES, TIMES[0], "has one repeated value"),
         (SECONDS, SECONDS * 1000, "is under"),
         (IDS, IDS.mask(IDS.index < 99, ""), "is empty"),

@@ -20,7 +20,7 @@ A = pd.DataFrame(
         "amount": RANDOM.lognormal(3, 1, ROWS),
         "limit": RANDOM.lognormal(3, 1, ROWS),
         "price": RANDOM.lognormal(3, 1, ROWS).round(2),
-        "epoch": 1_700_000_000 + RANDOM.integers(0, 10**6, ROWS),
+        "total": 1_700_000_000 + RANDOM.integers(0, 10**6, ROWS),
         "country": RANDOM.choice(["DE", "FR", "US", "GB", "JP"], ROWS),
         "tags": [list(RANDOM.permutation(50)[:5]) for _ in range(ROWS)],
     }
@@ -50,10 +50,11 @@ def found(result):
         ("amount", A.amount.round(1), "B is A rounded to 1 decimal"),
         ("amount", A.amount.astype(int), "B is A cut to a whole number"),
         ("amount", A.amount.clip(10, 50), "B is A clipped to between 10 and 50"),
-        ("epoch", A.epoch + 3600, "B is A plus 3600"),
-        ("epoch", A.epoch + 1.0, "B is A plus 1"),
+        ("total", A.total + 3600, "B is A plus 3600"),
+        ("total", A.total + 1.0, "B is A plus 1"),
         ("at", A["at"] - pd.Timedelta(hours=5), "B is A minus 5 hours"),
         ("amount", A.amount.mask(SOME), "null in B"),
+        ("total", A.total.astype(str), "only in type"),
         ("amount", None, "null in B"),
         ("amount", 0.0, "always 0 in B"),
         ("amount", A.limit, "B holds A's `limit`"),
@@ -86,6 +87,12 @@ def test_no_cause_or_place_is_made_up(seed):
     noisy = A.amount + random.normal(size=ROWS) * (random.random(ROWS) < 0.3**seed)
     assert found(keyed(A.assign(amount=noisy)))["amount"].split()[2:5] == ["off", "by", "about"]
     assert "only" not in found(keyed(A.assign(amount=noisy)))["amount"]
+
+
+def test_a_difference_is_dated_by_epochs_too():
+    a = A.assign(event_time=1_740_787_200 + 240 * A.index).drop(columns="at")
+    b = a.assign(price=a.price.mask(a.index >= 720, 0))
+    assert found(keyed(b, a=a)) == {"price": "always 0 in B, only since 3 March 2025"}
 
 
 def test_a_stale_feature_is_told_from_one_that_is_scrambled():
@@ -137,10 +144,10 @@ def test_the_coarser_side_sets_the_tolerance(values):
 
 
 def test_a_tolerance_can_be_given():
-    b = A.assign(amount=A.amount * 1.01, epoch=A.epoch + 2)
+    b = A.assign(amount=A.amount * 1.01, total=A.total + 2)
     assert list(found(keyed(b, rtol=0.02))) == []
     assert list(found(keyed(b, atol=2.0, exclude="amount"))) == []
-    assert list(found(keyed(b, atol=1e-3))) == ["amount", "epoch"]
+    assert list(found(keyed(b, atol=1e-3))) == ["amount", "total"]
 
 
 def test_vectors_and_times_are_compared_at_the_coarser_precision():
