@@ -82,7 +82,7 @@ def fit_text(name: str, values: Sequence[object]) -> Text:
 
     weights = np.zeros((FOLDS, text.BUCKETS), np.uint8)
     dimensions = np.zeros((FOLDS, text.BUCKETS), np.uint16)
-    sums: list[sparse.csr_array] = []
+    sums: list[scipy.sparse.csr_array] = []
     prototypes = []
     for fold in range(FOLDS):
         own = words[folds != fold]
@@ -94,7 +94,9 @@ def fit_text(name: str, values: Sequence[object]) -> Text:
         dimensions[fold, known] = 1 + np.arange(len(known))
         rows = _to_units(own.multiply(weights[fold] * (dimensions[fold] > 0)).tocsr())
         rows = rows[np.diff(rows.indptr) > 0]
-        sums.append(sparse.vstack([_clusters(rows, seed) for seed in range(_TEXT_SEEDS)], "csr"))
+        sums.append(
+            scipy.sparse.vstack([_clusters(rows, seed) for seed in range(_TEXT_SEEDS)], "csr")
+        )
         # The root lets a cluster's less common words count, so that a new wording is still near.
         prototypes.append(_to_units(sums[-1][:, known].sqrt()).toarray())
     padded = [np.pad(own, [(0, 0), (1, 0)]) for own in prototypes]
