@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from msgspec.json import encode
 
 from monitor.kafka.client import Outgoing
 from monitor.kafka.connect import connect
 from monitor.kafka.settings import KafkaSettings
 from tests.support.command import skewd
 from tests.support.daemon import Skewd
-from tests.support.flights import as_json, flights, shuffled
+from tests.support.flights import flights, shuffled
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text()
@@ -50,7 +51,8 @@ def test_the_commands_work(tmp_path, monkeypatch, bootstrap, topic):
     pq.write_table(events, "events.parquet")
     Path("skewd.yaml").write_text(ours(block("yaml")))
     with closing(connect(KafkaSettings((bootstrap,)))) as client:
-        client.send(name, map(Outgoing, as_json(events)))
+        bodies = map(encode, events.drop_columns("timestamp").to_pylist())
+        client.send(name, map(Outgoing, bodies))
 
     lines = commands(README + (ROOT / "docs/replay.md").read_text())
     assert {line.split()[0] for line in lines} == {"baseline", "run", "check", "replay", "compare"}
