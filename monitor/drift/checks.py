@@ -156,7 +156,10 @@ class Comparison:
         sized = self.rows * now.buckets[..., :BUCKETS, :].sum(axis=-2) + _TINY
         variance = np.maximum(now.log_variance, then.log_variance)
         noise = self._deviations * np.sqrt(variance / sized)
-        return self._of_numbers(np.abs(now.log_mean - then.log_mean), noise)
+        found = np.array(np.broadcast_arrays(np.abs(now.log_mean - then.log_mean), noise))
+        if (unknown := np.isnan(then.buckets[..., ZERO, :])).any():  # with no sketch, go by shape
+            found = np.where(unknown, np.array(self.shape())[..., : self.layout.numeric], found)
+        return self._of_numbers(*found)
 
     @cached_property
     def _rises(self) -> Floats:

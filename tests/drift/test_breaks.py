@@ -214,3 +214,10 @@ def test_ordinary_flights_seldom_break(stream):
     for own in stream, stream.fitted(segment_by="origin"):
         begins, holds = breaks.ordinary(own)
         assert begins <= holds <= 0.05
+
+
+def test_a_baseline_without_sketches_still_knows_the_storms_of_training():
+    stream = breaks.streams(None)[0]
+    history = replace(stream.baseline.history, packed_sketches=None)
+    vars(stream)["baseline"] = replace(stream.baseline, sketch=None, history=history)
+    assert breaks.ordinary(stream) == (0, 0)
