@@ -108,7 +108,9 @@ class Change:
         spreads = np.sqrt([now.log_variance.item(), then.log_variance.item()]) + 0.02
         alike = abs(now.buckets[ZERO] - then.buckets[ZERO]) < 2 * _NOTABLE
         piled_up = now.buckets.max() - then.buckets.max() > 3 * _NOTABLE and abs(moved) < 2
-        if not (abs(moved) > 0.2 and spreads.max() < 1.3 * spreads.min() and alike) or piled_up:
+        in_step = spreads.max() < 1.3 * spreads.min() and alike and not piled_up
+        within_bins = "scale" in self.failed and self._moved < 2 * _NOTABLE
+        if not (abs(moved) > 0.2 and (in_step or within_bins)):
             return None
         factor = np.exp(abs(moved))
         rounded = float(f"{factor:.1g}" if factor > 5 else f"{factor:.2g}")
