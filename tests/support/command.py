@@ -7,7 +7,6 @@ from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
 from unittest.mock import patch
 
-import pandas  # noqa: F401  `main` would shut it out of this process
 import pytest
 
 from monitor.cli.main import main
