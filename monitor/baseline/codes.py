@@ -11,7 +11,8 @@ from monitor.arrays import Floats, Ints
 _QUANTILES = 64
 _SLACK = 1.5  # quantiles, by which an edge may move to get fewer decimals
 _MOST_EDGES = 250
-_COMMON_SHARE = 0.003
+# Rarer fractions share their codes, so that it does not show when they lose a decimal.
+_COMMON_SHARE, _COMMON_WHOLE_SHARE = 0.005, 0.001
 _COMMON_ROWS = 10
 _LEAST_GAP = 0.0005  # of the range, between a common value and its neighbours
 _EXACT = 0.02  # of that gap
@@ -32,7 +33,8 @@ def code_edges_of(values: Floats, shares: Floats, rows: Ints) -> list[float]:
     # So 38.6 stands out among whole numbers, while unrounded values fill both flanks alike.
     nearest = np.minimum(before, after)
     low, high = values[below.searchsorted([0.5, _QUANTILES - 0.5])]
-    common = (shares >= _COMMON_SHARE) & (rows >= _COMMON_ROWS)
+    least = _COMMON_WHOLE_SHARE if (values == np.floor(values)).all() else _COMMON_SHARE
+    common = (shares >= least) & (rows >= _COMMON_ROWS)
     common &= nearest > _LEAST_GAP * (high - low)
     commonest = [i for i in np.argsort(-shares, kind="stable") if common[i]]
     middles = values[1:] / 2 + values[:-1] / 2
@@ -59,5 +61,6 @@ def _quantiles(values: Floats, below: Floats) -> Floats:
         after = values.searchsorted(halves).clip(1, len(below))
         room = np.minimum(halves - values[after - 1], values[after] - halves)
         clear = room > (values[after] - values[after - 1]) / 100
-        edges = np.where((low < halves) & (halves < high) & clear, halves, edges)
+        halves = np.where(clear, halves, values[after] / 2 + values[after - 1] / 2)  # off a value
+        edges = np.where((low < halves) & (halves < high), halves, edges)
     return np.asarray(edges)

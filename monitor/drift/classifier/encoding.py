@@ -29,7 +29,7 @@ _PARTNERS = 3
 _SEARCH_ROWS = 3000
 _SEARCH_COLUMNS = 600  # wide models are searched in fewer groups
 _LEAST_DEPENDENCE = 0.02
-_EVEN_SHARE = 0.25
+_EVEN_SHARE = 0.4
 
 
 def places_of(codes: Codes) -> Ints:

@@ -40,6 +40,7 @@ def snapshots(table, times):
         pytest.param(normal(9000, 0, 0.3).round(2), normal(4000, 1, 0.3), id="more decimals"),
         pytest.param(normal(9000, 0, 5).round(), normal(4000, 1, 5), id="decimals at all"),
         pytest.param(normal(9000), normal(4000, 1).round(1), id="fewer decimals"),
+        pytest.param(normal(20_000).round(2), normal(4000, 1).round(1), id="a decimal less"),
         pytest.param(np.log1p(whole(9000)), np.log1p(whole(4000, 1)).round(4), id="printed"),
     ],
 )
