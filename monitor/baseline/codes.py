@@ -12,7 +12,7 @@ _QUANTILES = 64
 _SLACK = 1.5  # quantiles, by which an edge may move to get fewer decimals
 _MOST_EDGES = 250
 # Rarer fractions share their codes, so that it does not show when they lose a decimal.
-_COMMON_SHARE, _COMMON_WHOLE_SHARE = 0.005, 0.001
+_COMMON_SHARE, _COMMON_WHOLE_SHARE = 0.006, 0.001
 _COMMON_ROWS = 10
 _LEAST_GAP = 0.0005  # of the range, between a common value and its neighbours
 _EXACT = 0.02  # of that gap

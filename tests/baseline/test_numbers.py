@@ -158,5 +158,5 @@ def test_any_numbers_make_sound_bins_that_count_them_again_alike(runs, bins):
 
 
 def test_codes_fit_a_byte_however_many_values_are_tied():
-    values = np.append(np.repeat(np.arange(300.0), 100), rng().uniform(0, 300, 2000))
-    assert 64 < fit(values).schema.numeric[0].code_count <= 256
+    values = np.repeat(np.arange(300), 100)
+    assert 180 < fit(values).schema.numeric[0].code_count <= 256
