@@ -5,7 +5,7 @@ A bare empty field is null, and a quoted one is empty text.
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -15,7 +15,14 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from monitor.errors import InputError
-from monitor.tables.csv_layout import LONGEST_ROW, Layout, find_layout, rows_of
+from monitor.tables.csv_layout import (
+    LONGEST_ROW,
+    QUOTED,
+    Layout,
+    find_layout,
+    rows_of,
+    without_padding,
+)
 from monitor.tables.files import PlainText, not_text, open_text, reading
 from monitor.tables.options import ReadOptions
 from monitor.tables.parts import Part
@@ -25,7 +32,6 @@ log = logging.getLogger(__name__)
 
 _BLOCK_BYTES = 1 << 20
 _HEAD_LINES = 1000
-_QUOTED = r'"(?:[^"]|"")*"'
 _TOTALS = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE)
 
 
@@ -35,17 +41,15 @@ def csv_part(path: Path, options: ReadOptions, like: Table | None) -> Part | Non
         head = [text.readline(LONGEST_ROW), *text.readlines(_BLOCK_BYTES)][:_HEAD_LINES]
     if "\0" in head[0][:20]:
         raise not_text(path, options.encoding)
-    tidy = _without_padding(options.delimiter or ",;\t|")
-    expected = like.schema.names if like else ()
-    tidied = list(map(tidy, head))
-    layout = find_layout(path, tidied, options, expected)
+    layout = find_layout(path, head, options, like.schema.names if like else ())
     if layout is None:
         return None
     # Spaces are padding if the header has them too, or if they stand outside of quotes.
-    tidy, first = _without_padding(layout.dialect.delimiter), max(layout.skip_lines - 1, 0)
+    tidy, first = without_padding(layout.dialect.delimiter), max(layout.skip_lines - 1, 0)
     row = "".join(head[first : first + 3])
-    spaced_quote = re.search(r' "|" ', re.sub(_QUOTED, '"', row)) and not layout.as_expected
+    spaced_quote = re.search(r' "|" ', re.sub(QUOTED, '"', row))
     padded = options.delimiter == " " or tidy(head[first]) != head[first] or spaced_quote
+    padded = padded and not layout.as_expected
     plain = PlainText(path, options.encoding, tidy if padded else None)
     data = "".join(head[layout.skip_lines :])
     # Where all text is in quotes, as R writes it, a bare NA is no text.
@@ -53,7 +57,7 @@ def csv_part(path: Path, options: ReadOptions, like: Table | None) -> Part | Non
     quoted &= all('"' in line for line in head[layout.skip_lines :][:3])
     file = _File(plain, layout, ["", "NA"] if quoted else [""], like, options.exact)
     schema = pa.schema([(name, pa.string()) for name in layout.names if name])
-    meant = any(text[1:-1] != text[1:-1].strip() for text in re.findall(_QUOTED, data))
+    meant = any(text[1:-1] != text[1:-1].strip() for text in re.findall(QUOTED, data))
     return Part(
         str(path),
         schema,
@@ -64,12 +68,6 @@ def csv_part(path: Path, options: ReadOptions, like: Table | None) -> Part | Non
         by_hand=True,
         stray_spaces=not (padded or quoted or meant or options.exact),
     )
-
-
-def _without_padding(delimiters: str) -> Callable[[str], str]:
-    gap = "( ) *(?=[^\r\n ])" if delimiters == " " else f" *([{re.escape(delimiters)}]) *"
-    pattern = re.compile(rf"({_QUOTED})|^ +|{gap}| +(?=[\r\n]|$)")
-    return lambda line: pattern.sub(r"\1\2", line) if " " in line else line
 
 
 class _File:

@@ -4,8 +4,9 @@ import csv
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from monitor.tables.shapes import is_marker
 log = logging.getLogger(__name__)
 
 LONGEST_ROW = 16 << 20
+QUOTED = r'"(?:[^"]|"")*"'
 _FIGURE = re.compile(r"\W{0,2}\d[\d\W]*([TeE][\d\W]+Z?)?")  # a number or a date, however dressed
 
 
@@ -54,11 +56,16 @@ def find_layout(
         dialects += [Dialect(delimiter, escapechar="\\") for delimiter in delimiters]
     if "".join(head[skipped:])[:1] == "'" and not any(line.count("'") % 2 for line in head):
         dialects = [Dialect(delimiter, "'") for delimiter in delimiters]
-    splits = {dialect: list(rows_of(head[skipped:], dialect, skipped)) for dialect in dialects}
+    splits = {
+        dialect: [
+            *rows_of(map(without_padding(dialect.delimiter), head[skipped:]), dialect, skipped)
+        ]
+        for dialect in dialects
+    }
     dialects.sort(key=lambda dialect: _evenness(splits[dialect]), reverse=True)
     if options.header_line is None and not options.column_names:
         for dialect in dialects:
-            for row in splits[dialect][:1]:
+            for row in islice(rows_of(head, dialect), 1):
                 if row.cells and {*row.cells} == {*expected}:
                     return Layout(dialect, (*row.cells,), (*row.cells,), row.last_line, True)
 
@@ -89,6 +96,18 @@ def rows_of(lines: Iterable[str], dialect: Dialect, skipped: int = 0) -> Iterato
         except csv.Error:
             pass
         yield Row(line, skipped + reader.line_num, cells)
+
+
+def without_padding(delimiter: str) -> Callable[[str], str]:
+    """Takes from a line the spaces that stand around its fields, outside of quotes."""
+    gap = r"( ) *(?=[^\r\n ])" if delimiter == " " else f" *({re.escape(delimiter)}) *"
+    pattern = re.compile(rf"({QUOTED})|^ +|(?<! )(?:{gap}| +(?=[\r\n]|$))")
+    signs = (f" {delimiter}", f"{delimiter} ", " \r", " \n")
+    return lambda line: (
+        pattern.sub(r"\1\2", line)
+        if any(sign in f"{delimiter}{line}\n" for sign in signs)
+        else line
+    )
 
 
 def _filled(rows: list[Row]) -> list[tuple[tuple[int, int], list[str]]]:

@@ -174,5 +174,9 @@ def test_columns_aligned_with_spaces_are_named_and_can_be_read(tmp_path):
     assert read_text(tmp_path, text, delimiter=" ") == VALUES
 
 
+def test_spaces_around_another_delimiter_are_a_part_of_a_name(tmp_path):
+    assert list(read_text(tmp_path, "n,in | out\n1,a\n2,b\n")) == ["n", "in | out"]
+
+
 def test_a_file_with_only_a_header_has_no_rows(tmp_path):
     assert read_text(tmp_path, "a,b\n") == read_text(tmp_path, "a,b") == {"a": [], "b": []}
