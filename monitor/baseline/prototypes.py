@@ -1,4 +1,4 @@
-"""What is learned from training's vectors, texts and lists. No single value can be read from it."""
+"""What is learned from training's vectors, texts and lists. It holds none of the values."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -51,14 +51,16 @@ def fit_embedding(name: str, values: Sequence[object]) -> Embedding:
             f"{name!r} is no embedding: most of its values are not lists of numbers of one length. "
             "If they are ids or tags, give it as --list"
         )
-    rows = rows[forms == vectors.SOUND]
-    hashes = [row_hashes(block.view(np.uint32)) for block in np.array_split(rows, 20)]
-    units = vectors.to_units(rows[np.unique(np.concatenate(hashes), return_index=True)[1]])[0]
-    mean = units.mean(axis=0) * (len(units) >= VALUES_PER_PROTOTYPE)
-    folds, centred = vectors.folds_of(units), vectors.to_units(units - mean)[0]
-    sums = [_clusters(centred[folds != fold]) for fold in range(FOLDS)]
+    hashes = np.concatenate([row_hashes(own.view(np.uint32)) for own in np.array_split(rows, 20)])
+    distinct = np.unique(hashes, return_index=True)[1]
+    rows = rows[distinct[forms[distinct] == vectors.SOUND]]
+    rows = vectors.to_units(rows)[0]  # under one name, so that each copy is freed
+    mean, folds = rows.mean(axis=0) * (len(rows) >= VALUES_PER_PROTOTYPE), vectors.folds_of(rows)
+    rows -= mean
+    rows = vectors.to_units(rows)[0]
+    sums = [_clusters(rows[folds != fold]) for fold in range(FOLDS)]
     topics = _topics(sums, [_to_units(own) for own in sums])
-    return _with_far(Embedding(name, pack(mean), topics, *_subspace(centred, folds)), values)
+    return _with_far(Embedding(name, pack(mean), topics, *_subspace(rows, folds)), values)
 
 
 def _subspace(centred: vectors.Vectors, folds: Ints) -> tuple[Packed, float]:
