@@ -10,7 +10,7 @@ import numpy as np
 from monitor.arrays import Bools, Floats
 from monitor.baseline.codes import code_edges_of
 from monitor.baseline.options import Edges
-from monitor.baseline.rounding import Precision, rounding_spans
+from monitor.baseline.rounding import Precision, clear_of_spans, rounding_spans
 from monitor.baseline.sample import ColumnRange
 from monitor.features.schema import Numeric
 
@@ -64,12 +64,12 @@ class _Values:
         values, merged = np.unique(self.precision.snap(distinct), return_inverse=True)
         rows = np.bincount(merged[index])
         shares = np.bincount(merged[index], weights) / weights.sum()
-        self.code_edges = code_edges_of(values, shares, rows)
         self.whole = bool((values == np.floor(values)).all())
         self.rows = len(numbers)
 
         common = (shares >= COMMON_SHARE) & (rows >= LEAST_ROWS)
         lows, highs = rounding_spans(values, shares, common)
+        self.code_edges = clear_of_spans(code_edges_of(values, shares, rows), values, lows, highs)
         owners = np.arange(len(values))
         for i in np.flatnonzero(lows < highs):
             owners[values.searchsorted(lows[i]) : values.searchsorted(highs[i], "right")] = i

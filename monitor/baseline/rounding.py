@@ -92,3 +92,16 @@ def rounding_spans(values: Floats, shares: Floats, common: Bools) -> tuple[Float
             gap = abs(values[i::side][1 + stops.argmax()] - value) if stops.any() else math.inf
             ends[i] += side * min(reach, _OF_GAP * gap)
     return lows, highs
+
+
+def clear_of_spans(edges: list[float], values: Floats, lows: Floats, highs: Floats) -> list[float]:
+    """These edges, moved out of the spans of values that have many digits to lose."""
+    moved = np.array(edges)
+    for i in np.flatnonzero(lows < highs):
+        value, low, high = float(values[i]), lows[i], highs[i]
+        if not math.isclose(
+            value, round(value, 2 - math.floor(math.log10(high - low))), rel_tol=1e-7
+        ):
+            inside = (low < moved) & (moved < high)
+            moved[inside] = np.where(moved[inside] <= value, low, high)
+    return [float(edge) for edge in np.unique(moved)]

@@ -144,7 +144,8 @@ def _spooled(
     name: str, schema: pa.Schema, batches: Iterator[pa.RecordBatch], file: IO[bytes]
 ) -> tuple[Table, bool]:
     """The table, and whether its rows have more than one time."""
-    rows, times = 0, set()
+    rows = 0
+    times: set[int] = set()
     whole = {column.name for column in schema if column.type == pa.float64()}
     with pa.ipc.new_file(file, schema) as writer:
         for batch in batches:

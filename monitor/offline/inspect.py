@@ -149,8 +149,8 @@ def overview(held: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if ranks:
         yield "importance", _some([f"{name} {_percent(own)}" for name, own in ranks.most_common()])
     if segments := held["segments"]:
-        shares = ", ".join(f"{name} {share:.0%}" for name, share in segments["shares"].items())
-        yield "segments", f"by {segments['feature']}: {shares}"
+        sizes = ", ".join(f"{name} {share:.0%}" for name, share in segments["shares"].items())
+        yield "segments", f"by {segments['feature']}: {sizes}"
     if time := held["time"]:
         span = f"{time['start']} to {time['end']} in slots of {time['slot']}"
         yield "time", f"{time['column']}, {span}; hours of the day in {time['timezone']}"

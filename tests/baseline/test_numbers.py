@@ -99,6 +99,14 @@ def test_a_common_value_stays_in_its_bin_and_in_range_when_it_is_rounded(written
         assert result.psi < 0.02 and result.above_range_ratio < 0.005
 
 
+@pytest.mark.parametrize(("mean", "logged"), [(38.58164675, 38.6), (1 / 3, 0.33)])
+def test_the_classifier_cannot_tell_an_imputed_mean_from_its_rounding(mean, logged):
+    others = rng().integers(18, 70, 3000) if mean > 1 else rng().normal(size=3000)
+    baseline = fit(np.append(others, [mean] * 1000))
+    exact, rounded = Coder(baseline.schema).codes(decoded(baseline, [mean, logged]))[:, 0]
+    assert exact == rounded
+
+
 def test_logs_of_counts_stay_in_their_bins_when_they_are_rounded():
     values = np.log1p(rng().poisson(3, 5000))
     assert score(fit(values), values.round(2)).psi < 0.005

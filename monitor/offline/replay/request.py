@@ -117,11 +117,11 @@ class Request:
 
     def _rows(self, events: Source, read: ReadOptions, mapping: EventMapping) -> Events:
         schema, column = self.baseline.schema, self.time_column
-        if isinstance(events, str | PathLike) and holds_messages(events := fspath(events), mapping):
+        if isinstance(events, str | PathLike) and holds_messages(fspath(events), mapping):
             time = column if self._by_rows else column or mapping.time
             if not (time or self._by_rows):
                 raise InputError("a file has no record timestamps: give --time-column PATH")
-            return message_rows(events, read.encoding, schema, replace(mapping, time=time))
+            return message_rows(fspath(events), read.encoding, schema, replace(mapping, time=time))
         table = open_for(events, schema, read)
         if not column and self._by_rows:
             column = whole_time_column(table, self.baseline)
