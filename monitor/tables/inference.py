@@ -95,7 +95,8 @@ class Inference:
             found = Conversion(pa.float64())
         elif values and not counter.too_varied:
             found = None if name in options.categorical else self._as_times(name, values)
-            if not found and name not in self._part.quoted:
+            as_written = name in self._part.quoted and any("." in shape for shape in values)
+            if not found and not as_written:
                 found = _as_booleans(values) or self._as_numbers(name, values, False)
         if found:
             return replace(found, missing=markers)

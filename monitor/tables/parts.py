@@ -22,7 +22,7 @@ class Part:
     read: Callable[[Sequence[str]], Iterator[pa.RecordBatch]]  # may give more columns than asked
     rows: int | None = None  # None where they must be read to be counted
     untyped: frozenset[str] = frozenset()  # columns of text that may stand for something else
-    quoted: frozenset[str] = frozenset()  # those of them that can stand only for times
+    quoted: frozenset[str] = frozenset()  # those in which "1.10" may not be 1.1
     decimal: str | None = "."  # the mark to assume where no value shows it
     by_hand: bool = False  # whether numbers may be spelled for people, and gaps as NA
     stray_spaces: bool = False  # whether spaces around text are no part of it

@@ -190,7 +190,7 @@ def test_json_lines_may_end_in_a_bare_carriage_return(tmp_path):
     assert read_text(tmp_path, TEXTS["jsonl"].replace(b"\n", b"\r"), "data.jsonl") == VALUES
 
 
-def test_quoted_numbers_in_json_stay_text_as_in_parquet(tmp_path):
+def test_quoted_fractions_in_json_stay_text_as_in_parquet(tmp_path):
     assert read_text(tmp_path, '{"v": "1.1"}\n{"v": "1.10"}', "a.jsonl") == {"v": ["1.1", "1.10"]}
 
 
