@@ -48,7 +48,8 @@ def test_faults_reach_the_webhook(bootstrap, topic, tmp_path, monkeypatch):
     rows = shuffled(flights("2013-01-01", "2013-04-01")).select(FEATURES)
     training, live = rows[20_000:], rows[:20_000]
     Baseline.fit(training, segment_by="origin").save(tmp_path / "flights.skewd")
-    broken = with_column(live, "distance", pc.multiply(live["distance"], 1.609))
+    # With no time column and only seconds of past, nothing but a plain fault is a break.
+    broken = with_column(live, "distance", pc.multiply(live["distance"], 100))
     broken = with_column(broken, "carrier", [None] * len(live))
     places = {"kafka:9092": bootstrap, "skewd-demo": (name := topic(3)), "/baselines": tmp_path}
     durations = {"1m, step: 10s": "4s, step: 1s", "3m, step: 30s": "6s, step: 2s"}
