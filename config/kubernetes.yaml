@@ -37,7 +37,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: skewd
-          image: skewd:0.1.0
+          image: skewd:0.2.0
           env:
             - {name: SKEWD_LOG_FORMAT, value: json}
           ports:

@@ -1,5 +1,5 @@
 apiVersion: v2
 name: skewd
 description: A streaming train-serving skew monitor, from Kafka to Prometheus
-version: 0.1.0
-appVersion: "0.1.0"
+version: 0.2.0
+appVersion: "0.2.0"

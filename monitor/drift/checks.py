@@ -197,7 +197,7 @@ CHECKS = {
     "missing": Check(Comparison.missing, 0.1, 0.15, 0.15, outage=True),
     "invalid": Check(Comparison.invalid, 0.1, 0.1, 0.1, outage=True),
     "zeros": Check(Comparison.zeros, 0.15, 0.17, 0.17, outage=True),
-    "flood": Check(Comparison.flood, 0.15, 0.14, 0.17, outage=True),
+    "flood": Check(Comparison.flood, 0.1, 0.14, 0.17, outage=True),
     "range": Check(Comparison.range, 0.03, 0.4, 0.5),
     "gone": Check(Comparison.gone, 0.1, 0.15, NEVER),
     "scale": Check(Comparison.scale, 0.3, 0.22, 1.6),

@@ -14,6 +14,7 @@ from monitor.arrays import Bools, Floats, Ints
 BUCKETS = 16
 ZERO, NOT_FINITE, LOGS, SQUARES, SKETCH_WIDTH = range(BUCKETS, BUCKETS + 5)
 LOG_UNIT = 1 / 64
+_RESIDUE = 1e-12  # what arithmetic leaves of a zero, such as a standardised mean, counts as one
 _BLOCK_VALUES = 30_000  # that go through every step while they are in the CPU's cache
 
 
@@ -26,7 +27,7 @@ def buckets_of(numbers: Floats | NDArray[np.float32]) -> NDArray[np.uint32]:
     buckets *= np.uint32(0x9E3779B1)
     buckets >>= np.uint32(28)
     # Arithmetic, since a masked write costs several times as much.
-    for bucket, held in ((ZERO, singles == 0), (NOT_FINITE, ~np.isfinite(singles))):
+    for bucket, held in ((ZERO, np.abs(singles) < _RESIDUE), (NOT_FINITE, ~np.isfinite(singles))):
         if held.any():
             np.maximum(buckets, held.view(np.uint8) * np.uint8(bucket), out=buckets)
     return buckets

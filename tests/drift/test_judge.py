@@ -171,10 +171,19 @@ def test_distances_agree_with_scipy(baseline):
     ("draw", "fault"),
     [
         (lambda r, n: r.normal(600, 50, n), lambda x: np.where(np.arange(len(x)) % 7, x, -999)),
+        (
+            lambda r, n: np.append(r.normal(600, 50, n - 1), -5000),
+            lambda x: np.where(np.arange(len(x)) % 7, x, -999),
+        ),
         (lambda r, n: r.random(n) < 0.005, lambda x: x & False),
         (lambda r, n: np.where(r.random(n) < 0.97, 0, r.lognormal(size=n)), lambda x: 100 * x),
     ],
-    ids=["a sentinel", "a rare flag is never true", "a sparse column in another unit"],
+    ids=[
+        "a sentinel",
+        "one within range",
+        "a rare flag is never true",
+        "a sparse column in another unit",
+    ],
 )
 def test_faults_that_hardly_move_the_psi_are_skew(draw, fault):
     random = np.random.default_rng(0)
@@ -183,8 +192,9 @@ def test_faults_that_hardly_move_the_psi_are_skew(draw, fault):
     assert flagged(reports(baseline, pd.DataFrame({"x": fault(live)}), "5000")) == [{"x"}]
 
 
-def test_a_common_value_with_fewer_decimals_is_no_flood():
+@pytest.mark.parametrize("common", [0.03728461, -1.3e-17])
+def test_a_common_value_with_fewer_decimals_is_no_flood(common):
     random = np.random.default_rng(0)
-    x = np.where(random.random(40_000) < 0.25, 0.03728461, random.random(40_000))
+    x = np.where(random.random(40_000) < 0.25, common, random.normal(size=40_000))
     baseline = Baseline.fit(pd.DataFrame({"x": x[:20_000]}))
     assert share_flagged(reports(baseline, pd.DataFrame({"x": x[20_000:].round(6)}), "500")) == 0
