@@ -29,7 +29,7 @@ def test_it_is_the_sum_of_each_value_alone(rows, features, weighted):
     wanted = np.zeros((5, features, SKETCH_WIDTH))
     for row, group, weight in zip(numbers.astype(np.float32), groups, weights, strict=True):
         buckets, weight = buckets_of(row), weight if weighted else 1
-        assert ((buckets == ZERO) == (row == 0)).all()
+        assert ((buckets == ZERO) == (abs(row) < 1e-12)).all()
         assert ((buckets == NOT_FINITE) == ~np.isfinite(row)).all()
         logs = np.where(buckets < BUCKETS, np.rint(np.log2(abs(row)) / LOG_UNIT), 0).astype(float)
         wanted[group, np.arange(features), buckets] += weight
