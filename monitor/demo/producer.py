@@ -7,6 +7,7 @@ from functools import partial
 from itertools import count, cycle
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from monitor.demo.model import baseline_of, outcomes_topic, send
@@ -19,7 +20,7 @@ from monitor.demo.story import (
     Act,
     shuffled,
 )
-from monitor.durations import HOUR_MS
+from monitor.durations import DAY_MS, HOUR_MS
 from monitor.errors import Unavailable
 from monitor.kafka.client import Client
 
@@ -31,9 +32,13 @@ _RETRY_S = 2
 
 
 def split_year(flights: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """Training and live halves, at random and with no times: the present is no hour of 2013."""
-    flights = shuffled(flights.drop_columns("timestamp"), 0)
-    return flights[: len(flights) // 2], flights[len(flights) // 2 :]
+    """Training and live halves, at random, since the present is no hour of 2013.
+
+    Training's rows are spread over a week, so that it has windows to tell a break by.
+    """
+    flights, half = shuffled(flights.drop_columns("timestamp"), 0), len(flights) // 2
+    times = np.datetime64("2013-01-07", "ms") + np.linspace(0, 7 * DAY_MS, half, dtype=np.int64)
+    return flights[:half].append_column("timestamp", [times]), flights[half:]
 
 
 def seconds(live: pa.Table, phase_s: int) -> Iterator[tuple[Act, pa.Table]]:

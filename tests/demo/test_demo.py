@@ -131,7 +131,7 @@ def test_a_daemon_beside_the_producer_is_quiet_and_then_alerts(bootstrap, topic,
             eventually(baseline.exists, 120)
             with Skewd("-c", write_config(tmp_path / "skewd.yaml", bootstrap, [model])) as daemon:
                 daemon.until(lambda s: set(s.by("feature", "skewd_feature_skewed").values()) == {0})
-                daemon.until(lambda s: s.value("skewd_feature_skewed", feature="distance"))
+                daemon.until(lambda s: s.value("skewd_feature_broken", feature="distance"))
         finally:
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 0
