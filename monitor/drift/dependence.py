@@ -26,7 +26,7 @@ from monitor.durations import DAY_MS
 from monitor.windows.timeline import Window
 
 FLOOR = 0.12
-LEFT = 0.4  # of its lowest known dependence, at most, in a feature that has lost it
+LEFT = 0.25  # of its lowest known dependence, at most, in a feature that has lost it
 PARTNERS = 3
 LEAST_CORRELATION = 0.2
 MOST_FEATURES = 500  # the most dependent ones

@@ -126,7 +126,7 @@ class FeatureJudge:
         worth = 1 / (1 / rows + _burst(layout, breaks, past) ** 2)
         if worth < 0.99 * rows and breaks.broken.any():
             again = detector.judge(window, worth, shares, reference, training.compare)
-            significant &= again.significant
+            significant &= again.significant | (past.run > 0)
         breaks = replace(breaks, significant=significant)
         breaks = replace(breaks, skewed=breaks.broken | failed.any(axis=0))
         exact = np.append(training_counts, then[0, layout.cells :])
@@ -136,11 +136,14 @@ class FeatureJudge:
 def _burst(layout: Layout, verdict: Verdict, past: Past) -> float:
     """The share of the rows that may all come from one user, and so count as one.
 
-    A fault overwrites rows. A burst adds them, and swells a cell of several features at once.
+    A fault overwrites rows. A burst adds them, and swells a cell of several features at once,
+    by far more than they usually swing.
     """
     rows, cells = past.rows[-ENOUGH_WINDOWS:], past.shares[-ENOUGH_WINDOWS:, : layout.cells]
     if not len(rows) or len(layout.starts) < 2:
         return 0.0
     usual = np.argsort(rows)[len(rows) // 2]
-    swollen = np.sort(layout.largest(verdict.shares[: layout.cells] - cells[usual]))
+    swings = layout.largest(np.vstack([cells, verdict.shares[: layout.cells]]) - cells[usual])
+    beyond_usual = (swings[-1] - 2 * np.median(swings[:-1], axis=0)).clip(0)
+    swollen = np.sort(np.fmax(beyond_usual, verdict.sizes[ROW["flood"]]))
     return float(np.clip(1 - rows[usual] / verdict.rows, 0, swollen[-2]))
