@@ -222,7 +222,7 @@ class Measures(NamedTuple):
     def nearest(self, usable: Bools | bool = True) -> "Measures":
         """Of the references that are `usable`."""
         sizes = np.fmin.reduce(self.sizes, axis=1, where=usable, initial=np.nan)
-        return Measures(sizes, self.significant.all(axis=1, where=usable))
+        return Measures(sizes, np.asarray(self.significant.all(axis=1, where=usable)))
 
 
 def compare(layout: Layout, now: Floats, then: Floats, rows: Floats, chance: float) -> Measures:

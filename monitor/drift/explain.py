@@ -55,7 +55,7 @@ class Change:
         schema, numeric = layout.schema, layout.numeric
         feature, values, cells = schema.features[i], np.empty(0), np.empty(0, np.int64)
         if examples and isinstance(feature, Numeric):
-            values = examples.numbers[:, i]
+            values = examples.numbers[:, i].astype(np.float64)
             cells = FIRST_VALUE + np.searchsorted(feature.edges, values, "right")
             cells[np.isnan(values)], cells[np.isinf(values)] = MISSING, INVALID
         elif examples and isinstance(feature, Categorical):

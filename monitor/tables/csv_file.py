@@ -48,8 +48,8 @@ def csv_part(path: Path, options: ReadOptions, like: Table | None) -> Part | Non
     tidy, first = without_padding(layout.dialect.delimiter), max(layout.skip_lines - 1, 0)
     row = "".join(head[first : first + 3])
     spaced_quote = re.search(r' "|" ', re.sub(QUOTED, '"', row))
-    padded = options.delimiter == " " or tidy(head[first]) != head[first] or spaced_quote
-    padded = bool(padded and not layout.as_expected)
+    spaced = options.delimiter == " " or tidy(head[first]) != head[first] or spaced_quote
+    padded = bool(spaced and not layout.as_expected)
     plain = PlainText(path, options.encoding, tidy if padded else None)
     data = "".join(head[layout.skip_lines :])
     # Where all text is in quotes, as R writes it, a bare NA is no text.
