@@ -105,7 +105,8 @@ def test_a_partition_with_no_leader(tmp_path, local_kafka):
         "replica.high.watermark.checkpoint.interval.ms": 200,
     }
     with Broker(tmp_path / "broker", properties=properties) as broker, ExitStack() as stack:
-        admin, topics = AdminClient({"bootstrap.servers": broker.bootstrap}), ["a", "b"]
+        admin = AdminClient({"bootstrap.servers": broker.bootstrap, "log_level": 0})
+        topics = ["a", "b"]
         for name in topics:
             admin.create_topics([NewTopic(name, 1)])[name].result(60)
             send(broker.bootstrap, name)
