@@ -166,7 +166,9 @@ def ordinary_streams(found: list[Stream]) -> Iterator[Row]:
     yield Row.of_share("mean: a break begins", begins, most=0.015)
     yield Row.of_share("mean: a window holds a break", holds, most=0.05)
     timeless = [stream.fitted(time_column="none", exclude=TIME) for stream in found]
-    begins = np.mean([ordinary(stream, WARM_UP)[0] for stream in timeless])
+    begins = np.mean(
+        [ordinary(stream, WARM_UP)[0] for stream in timeless if len(stream.windows) > WARM_UP]
+    )
     yield Row.of_share(
         f"no time column, after {WARM_UP} windows: a break begins", begins, most=0.03
     )
