@@ -109,7 +109,8 @@ def run(folder, days, seed):
     return scrapes.alerts(folder), onsets
 
 
-def main(days="30", seed="0"):
+def main(days="5", seed="0"):
+    """promtool cannot hold a month of samples, so a month takes several seeds."""
     with tempfile.TemporaryDirectory() as folder:
         alerts, onsets = run(Path(folder), float(days), int(seed))
     print(*alerts, sep="\n")
