@@ -109,8 +109,8 @@ def run(folder, days, seed):
     return scrapes.alerts(folder), onsets
 
 
-def main(days="5", seed="0"):
-    """promtool cannot hold a month of samples, so a month takes several seeds."""
+def main(days="3", seed="0"):
+    """promtool runs out of room from about five days, so a month takes several seeds."""
     with tempfile.TemporaryDirectory() as folder:
         alerts, onsets = run(Path(folder), float(days), int(seed))
     print(*alerts, sep="\n")
